@@ -31,6 +31,8 @@ mod content;
 mod context;
 mod engine;
 mod error;
+#[cfg(any(feature = "client", feature = "http"))]
+mod host;
 mod item;
 #[cfg(doctest)]
 mod manual;
@@ -42,6 +44,7 @@ mod server;
 mod sync;
 mod tasks;
 pub mod testing;
+mod text;
 #[cfg(any(
     feature = "auth",
     feature = "client",

@@ -8,9 +8,7 @@ use reqwest::{Response, StatusCode, Url};
 const MAX_REDIRECTS: usize = 5;
 
 pub(crate) fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
-    host == "localhost" || address.is_ok_and(|address| address.is_loopback())
+    url.host_str().is_some_and(crate::host::is_loopback)
 }
 
 /// A client for one origin. It follows no redirect that leaves it, so credentials cannot either.

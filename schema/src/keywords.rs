@@ -116,14 +116,15 @@ pub fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
 
 /// How a keyword holds schemas.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Holds {
+pub enum Holds {
     /// One schema, or a list of them.
     Directly,
     /// A map from names to schemas.
     ByName,
 }
 
-pub(crate) fn holds_schemas(keyword: &str) -> Option<Holds> {
+/// How `keyword` holds schemas, if it does.
+pub fn holds_schemas(keyword: &str) -> Option<Holds> {
     match keyword {
         "properties" | "patternProperties" | "dependentSchemas" | "$defs" | "definitions" => {
             Some(Holds::ByName)

@@ -10,6 +10,7 @@ mod objects;
 mod plan;
 mod probe;
 mod problems;
+mod soundness;
 mod strict;
 mod text;
 mod validator;
@@ -27,6 +28,7 @@ use strict::Strict;
 use walk::Walker;
 
 pub use problems::ArgumentError;
+pub(crate) use soundness::check_schema;
 pub(crate) use validator::Validator;
 
 /// What one tool, prompt or resource template accepts as arguments.
@@ -34,6 +36,8 @@ pub(crate) use validator::Validator;
 pub struct ArgumentRules {
     /// The plan, or why the schema is unusable.
     plan: Result<Plan, String>,
+    /// Whether trying the text as it is would mostly be wasted.
+    always_repairs: bool,
 }
 
 /// Deserialises into the argument type, and keeps the value.
@@ -42,24 +46,52 @@ type Deserialise<'f> = dyn FnMut(Strict<'_, &mut serde_json::Deserializer<StrRea
 
 /// Why the argument type refused a text.
 struct Refusal {
-    message: String,
+    error: serde_json::Error,
     /// The position of the refused value in each array or object around it, outermost first.
     trail: Vec<usize>,
+}
+
+impl Refusal {
+    fn message(&self) -> String {
+        let (error, mut message) = (&self.error, self.error.to_string());
+        let position = format!(" at line {} column {}", error.line(), error.column());
+        message.truncate(message.strip_suffix(&position).unwrap_or(&message).len());
+        message
+    }
 }
 
 impl ArgumentRules {
     /// Rules for a type, from the root schema that schemars derives for it.
     pub fn new(raw_schema: Value, ignored_keys: &[String]) -> Self {
         let schema = mcp_lathe_schema::portable::enforced(raw_schema).map_err(|e| e.to_string());
-        Self {
-            plan: schema.and_then(|schema| compile::plan(&schema, true, ignored_keys)),
-        }
+        Self::of(schema.and_then(|schema| compile::plan(&schema, true, ignored_keys)))
     }
 
     /// Rules that enforce a schema as its author wrote it.
     pub fn supplied(schema: Value, ignored_keys: &[String]) -> Self {
+        Self::of(compile::plan(&schema, false, ignored_keys))
+    }
+
+    /// Rules that refuse every call, as there is no schema to go by.
+    pub(crate) fn unusable(reason: String) -> Self {
+        Self::of(Err(reason))
+    }
+
+    fn of(plan: Result<Plan, String>) -> Self {
         Self {
-            plan: compile::plan(&schema, false, ignored_keys),
+            plan,
+            always_repairs: false,
+        }
+    }
+
+    /// The same rules for values that all come as strings, as those of prompts and URIs do.
+    pub(crate) fn for_strings(self) -> Self {
+        Self {
+            always_repairs: self
+                .plan
+                .as_ref()
+                .is_ok_and(Plan::requires_more_than_strings),
+            ..self
         }
     }
 
@@ -106,7 +138,8 @@ impl ArgumentRules {
             .plan
             .as_ref()
             .map_err(|reason| ArgumentError::unusable_schema(reason))?;
-        if plan.whole.is_none() && attempt(plan, ROOT, raw, deserialise).is_ok() {
+        let needs_walk = plan.whole.is_some() || self.always_repairs;
+        if !needs_walk && attempt(plan, ROOT, raw, deserialise).is_ok() {
             return Ok(());
         }
         let raw: &RawValue = serde_json::from_str(raw).map_err(|error| {
@@ -153,16 +186,8 @@ fn attempt(
     let reading = Reading::new(plan);
     let mut json = serde_json::Deserializer::from_str(text);
     let outcome = deserialise(Strict::new(&mut json, reading.guard(start)));
-    outcome.and_then(|()| json.end()).map_err(|error| {
-        let message = error.to_string();
-        let position = format!(" at line {} column {}", error.line(), error.column());
-        let message = message
-            .strip_suffix(&position)
-            .unwrap_or(&message)
-            .to_owned();
-        Refusal {
-            message,
-            trail: reading.into_trail(),
-        }
+    outcome.and_then(|()| json.end()).map_err(|error| Refusal {
+        error,
+        trail: reading.into_trail(),
     })
 }

@@ -131,6 +131,16 @@ impl From<Scalar<'_>> for Value {
 }
 
 impl Plan {
+    /// Whether some required argument takes neither a string nor a list.
+    pub fn requires_more_than_strings(&self) -> bool {
+        let is_textual = |shape: &Shape| matches!(shape.kind, Kind::String(_) | Kind::Array(_));
+        let refuses = |node: &Node| !node.any && !node.shapes.iter().any(is_textual);
+        self.nodes[ROOT].shapes.iter().any(|shape| {
+            matches!(&shape.kind, Kind::Object(object)
+                if object.properties.iter().any(|it| it.required && refuses(&self.nodes[it.node])))
+        })
+    }
+
     /// False where a value can be anything, or recurs.
     pub fn nests_within(&self, id: NodeId, levels: usize) -> bool {
         let all_within = |children: Vec<NodeId>| {

@@ -6,8 +6,9 @@ use std::collections::HashMap;
 
 use super::Refusal;
 use super::plan::Node;
-use super::problems::{Problem, Segment, clip, shown};
+use super::problems::{Problem, Segment, shown};
 use super::text::{self, Member, Place};
+use crate::text::clip;
 
 /// Each trial costs a pass over the arguments, so one call gets this many of each kind.
 const MAX_TRIALS: usize = 64;
@@ -46,7 +47,7 @@ impl<'r, 'f> Prober<'r, 'f> {
         self.alias_trials += 1;
         (self.read)(&place.embed(value).0)
             .err()
-            .map(|refusal| refusal.message)
+            .map(|refusal| refusal.message())
     }
 
     /// The field that serde fills from the member at `index`, given a `value` that the field takes.
@@ -141,5 +142,5 @@ pub(super) fn locate(document: &str, refusal: Refusal) -> Problem {
 }
 
 fn explain(refusal: &Refusal, value: &str) -> String {
-    format!("{}; got {}", clip(&refusal.message, 200), shown(value))
+    format!("{}; got {}", clip(&refusal.message(), 200), shown(value))
 }

@@ -1,8 +1,9 @@
 //! What is wrong with a value, put so that a model can fix the call in one retry.
 
-use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::fmt::{self, Write};
+
+use crate::text::clip;
 
 const MAX_LINES: usize = 40;
 const MAX_BYTES: usize = 3_000;
@@ -117,14 +118,6 @@ pub(super) fn list(problems: &[Problem], whole: &str) -> String {
         lines.push("- and more like these".into());
     }
     lines.join("\n")
-}
-
-/// At most `limit` characters of `text`.
-pub(super) fn clip(text: &str, limit: usize) -> Cow<'_, str> {
-    match text.char_indices().nth(limit) {
-        Some((end, _)) => format!("{}…", &text[..end]).into(),
-        None => text.into(),
-    }
 }
 
 /// A value that came, from its JSON text.

@@ -3,7 +3,8 @@
 use boon::{Compiler, Draft, ErrorKind, InstanceToken, SchemaIndex, Schemas, ValidationError};
 use serde_json::Value;
 
-use super::problems::{self, Problem, Segment, clip, shown};
+use super::problems::{self, Problem, Segment, shown};
+use crate::text::clip;
 
 /// boon files every schema under a URL.
 const LOCATION: &str = "mcp-lathe:///schema.json";

@@ -10,7 +10,7 @@ use super::rounds::Rounds;
 use crate::engine::capabilities::Capability;
 use crate::engine::events::{Answer, Switchboard};
 use crate::engine::projection::{Shape, project};
-use crate::engine::reply::{JsonBuffer, notification, object};
+use crate::engine::reply::{JsonBuffer, notification};
 use crate::sync::lock;
 use crate::tasks::Awaited;
 use crate::{Revision, seal};
@@ -51,13 +51,15 @@ impl std::error::Error for InputError {}
 
 pub(super) struct Question {
     pub method: &'static str,
-    pub params: Value,
+    /// As canonical JSON.
+    pub params: String,
     pub needs: Vec<Capability>,
 }
 
 /// A question that has been put as far as that needs no waiting.
 pub(super) enum Asked {
-    Settled(Result<Value, InputError>),
+    /// With the answer as JSON text.
+    Settled(Result<String, InputError>),
     MidCall(Question),
     InTask(Awaited),
 }
@@ -82,9 +84,9 @@ impl Context {
             let answer = match asked {
                 Asked::Settled(answer) => answer?,
                 Asked::MidCall(question) => context.ask_mid_call(question).await?,
-                Asked::InTask(question) => question.answer(&context).await?,
+                Asked::InTask(question) => question.answer(&context).await?.to_string(),
             };
-            serde_json::from_value(answer).map_err(|error| {
+            serde_json::from_str(&answer).map_err(|error| {
                 let cause = format!("the answer to {key:?} is malformed: {error}");
                 if context.revision().is_modern() {
                     context.with_rounds(|rounds| rounds.malformed = Some(cause.clone()));
@@ -117,14 +119,15 @@ impl Context {
                 Asked::Settled(Err(InputError::Unsupported(*first)))
             }
             None if is_modern => {
-                let request = object([
-                    ("method", question.method.into()),
-                    ("params", question.params),
-                ]);
+                let Question { method, params, .. } = &question;
+                let request = [r#"{"method":""#, method, r#"","params":"#, params, "}"].concat();
                 let digest = rounds.identify(key, &request);
                 match (rounds.recall(&digest), self.running_task()) {
                     (Some(answer), _) => Asked::Settled(Ok(answer)),
-                    (None, Some(task)) => Asked::InTask(task.ask(key, digest, request)),
+                    (None, Some(task)) => match parse(&request) {
+                        Ok(request) => Asked::InTask(task.ask(key, digest, request)),
+                        Err(error) => Asked::Settled(Err(error)),
+                    },
                     (None, None) => Asked::Settled(
                         rounds
                             .answer(key, digest, request)
@@ -136,7 +139,7 @@ impl Context {
         })
     }
 
-    async fn ask_mid_call(&self, question: Question) -> Result<Value, InputError> {
+    async fn ask_mid_call(&self, question: Question) -> Result<String, InputError> {
         let (call, engine) = (&self.call, &self.call.engine);
         let waiting = Waiting {
             switchboard: &engine.switchboard,
@@ -145,7 +148,7 @@ impl Context {
         let answer = engine.switchboard.await_answer(waiting.id.clone());
         let params = older_params(
             question.method,
-            question.params,
+            parse(&question.params)?,
             &waiting.id,
             self.revision(),
         )?;
@@ -206,15 +209,15 @@ fn older_params(
     Ok(params)
 }
 
-fn read_answer(answer: Answer) -> Result<Value, InputError> {
-    let parse = |text: &str| {
-        serde_json::from_str::<Value>(text).map_err(|error| InputError::Failed(error.to_string()))
-    };
-    match answer {
-        Ok(result) => parse(&result),
-        Err(error) => Err(InputError::Failed(format!(
-            "it answered with the error {}",
-            parse(&error)?["message"]
-        ))),
-    }
+fn parse(text: &str) -> Result<Value, InputError> {
+    serde_json::from_str(text).map_err(|error| InputError::Failed(error.to_string()))
+}
+
+fn read_answer(answer: Answer) -> Result<String, InputError> {
+    answer.or_else(|error| {
+        let message = &parse(&error)?["message"];
+        Err(InputError::Failed(format!(
+            "it answered with the error {message}"
+        )))
+    })
 }

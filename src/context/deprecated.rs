@@ -1,5 +1,6 @@
 //! Sampling, roots and logging, which 2026-07-28 deprecates.
 
+use mcp_lathe_schema::canonical;
 use serde::Serialize;
 use serde_json::json;
 
@@ -42,7 +43,7 @@ impl Context {
             .collect();
         let question = check_tool_turns(&params).map(|()| Question {
             method: "sampling/createMessage",
-            params,
+            params: canonical::to_string(&params),
             needs,
         });
         Box::pin(self.ask(key, question))
@@ -55,7 +56,7 @@ impl Context {
     pub fn roots(&self, key: &str) -> Answer<Vec<Root>> {
         let question = Question {
             method: "roots/list",
-            params: json!({}),
+            params: "{}".into(),
             needs: vec![Capability::Roots],
         };
         let answer = self.ask::<ListRootsResult>(key, Ok(question));

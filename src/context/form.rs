@@ -5,15 +5,16 @@ use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
 
-use mcp_lathe_schema::portable;
+use mcp_lathe_schema::{canonical, portable};
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::InputError;
 use crate::arguments::ArgumentRules;
 use crate::item::definition::{SchemaFn, schema_of};
 use crate::sync::lock;
+use crate::types::{ElicitResult, json};
 
 /// The keywords that the spec gives the fields of a form. Others are still enforced on the answer.
 const FIELD_KEYWORDS: [&str; 13] = [
@@ -34,7 +35,9 @@ const FIELD_KEYWORDS: [&str; 13] = [
 const FORMATS: [&str; 4] = ["email", "uri", "date", "date-time"];
 
 pub(super) struct Form {
-    pub schema: Value,
+    /// As canonical JSON.
+    schema: String,
+    fields: Vec<String>,
     rules: ArgumentRules,
 }
 
@@ -81,28 +84,35 @@ impl Form {
                     && (keyword != "format" || FORMATS.iter().any(|format| value == format))
             });
         }
+        let fields = schema["properties"].as_object().into_iter().flatten();
         Ok(Arc::new(Self {
-            schema,
+            fields: fields.map(|(name, _)| name.clone()).collect(),
+            schema: canonical::to_string(&schema),
             rules: ArgumentRules::new(raw, &[]),
         }))
     }
 
-    pub fn read<T: DeserializeOwned>(&self, content: Value) -> Result<T, InputError> {
+    /// The parameters of the request that shows it, as canonical JSON.
+    pub fn params(&self, message: String) -> String {
+        let mut params = String::with_capacity(message.len() + self.schema.len() + 64);
+        params.push_str(r#"{"message":"#);
+        json::append(&message, &mut params);
+        params.extend([r#","mode":"form","requestedSchema":"#, &self.schema, "}"]);
+        params
+    }
+
+    pub fn read<T: DeserializeOwned>(&self, answer: ElicitResult) -> Result<T, InputError> {
         self.rules
-            .read(PhantomData::<T>, &self.known_fields(content))
+            .read(PhantomData::<T>, &self.known_fields(answer))
             .map_err(|error| {
                 InputError::Failed(format!("the answer does not fit the form: {error}"))
             })
     }
 
     /// The spec has servers ignore what they did not ask for.
-    fn known_fields(&self, content: Value) -> String {
-        let mut fields = if let Value::Object(fields) = content {
-            fields
-        } else {
-            Map::new()
-        };
-        fields.retain(|name, _| self.schema["properties"].get(name).is_some());
-        Value::from(fields).to_string()
+    fn known_fields(&self, answer: ElicitResult) -> String {
+        let mut content = answer.content.unwrap_or_default();
+        content.retain(|name, _| self.fields.contains(name));
+        json::to_string(&content)
     }
 }

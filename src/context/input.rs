@@ -1,9 +1,10 @@
 //! Asking the user, and keeping work across the rounds that this takes.
 
+use mcp_lathe_schema::canonical;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::ask::Question;
 use super::form::Form;
@@ -12,12 +13,7 @@ use crate::ToolError;
 use crate::engine::capabilities::Capability;
 use crate::types::{ElicitRequestParams, ElicitRequestUrlParams, ElicitResult, ElicitResultAction};
 
-fn elicitation(params: Value) -> Question {
-    let need = if params["mode"] == "url" {
-        Capability::Url
-    } else {
-        Capability::Form
-    };
+fn elicitation(need: Capability, params: String) -> Question {
     Question {
         method: "elicitation/create",
         params,
@@ -25,9 +21,9 @@ fn elicitation(params: Value) -> Question {
     }
 }
 
-fn accepted(result: ElicitResult) -> Result<Value, InputError> {
+fn accepted(result: ElicitResult) -> Result<ElicitResult, InputError> {
     match result.action {
-        ElicitResultAction::Accept => Ok(json!(result.content)),
+        ElicitResultAction::Accept => Ok(result),
         ElicitResultAction::Decline => Err(InputError::Declined),
         ElicitResultAction::Cancel => Err(InputError::Cancelled),
     }
@@ -59,15 +55,12 @@ impl Context {
         T: DeserializeOwned + JsonSchema + 'static,
     {
         let form = Form::of::<T>();
-        let question = form.clone().map(|form| {
-            elicitation(
-                json!({"mode": "form", "message": message.into(), "requestedSchema": form.schema}),
-            )
-        });
+        let params = form.clone().map(|form| form.params(message.into()));
+        let question = params.map(|params| elicitation(Capability::Form, params));
         let (answer, context) = (self.ask(key, question), self.clone());
         Box::pin(async move {
-            let content = accepted(answer.await?)?;
-            context.in_scope(|| form?.read(content))
+            let answer = accepted(answer.await?)?;
+            context.in_scope(|| form?.read(answer))
         })
     }
 
@@ -91,7 +84,12 @@ impl Context {
         key: &str,
         params: impl Into<ElicitRequestParams>,
     ) -> Answer<ElicitResult> {
-        Box::pin(self.ask(key, Ok(elicitation(json!(params.into())))))
+        let params = json!(params.into());
+        let need = match params["mode"] == "url" {
+            true => Capability::Url,
+            false => Capability::Form,
+        };
+        Box::pin(self.ask(key, Ok(elicitation(need, canonical::to_string(&params)))))
     }
 
     /// Runs a step in one round only: later rounds get its value from the request state.

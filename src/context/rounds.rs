@@ -2,16 +2,26 @@
 
 use std::collections::BTreeMap;
 
-use mcp_lathe_schema::canonical::Canonical;
+use mcp_lathe_schema::canonical;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::value::RawValue;
 
 use crate::engine::call::Call;
 use crate::engine::capabilities::Capabilities;
-use crate::engine::envelope::{Params, parse_with_path};
-use crate::engine::reply::{Fault, object};
+use crate::engine::envelope::{Envelope, Params, Text};
+use crate::engine::reply::{Fault, JsonBuffer};
 use crate::protocol::codes;
 use crate::seal::{self, Binding};
+
+/// A client's answer, as the JSON text that it came in.
+#[derive(Clone, Serialize, Deserialize)]
+struct Response(Box<RawValue>);
+
+impl PartialEq for Response {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.get() == other.0.get()
+    }
+}
 
 /// The sealed part. The seal carries the format's version.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -19,7 +29,7 @@ use crate::seal::{self, Binding};
 pub(crate) struct Memory {
     call_id: Option<String>,
     /// By the digest of key and question, so that a question that has changed finds none.
-    answers: BTreeMap<String, Value>,
+    answers: BTreeMap<String, Response>,
     /// The digest of the question that each key stood for in the last round.
     asked: BTreeMap<String, String>,
     /// The values of `once`, as JSON text.
@@ -32,34 +42,28 @@ pub(crate) struct Rounds {
     /// Without state there is no record of what was asked, and the spec lets a client answer ahead.
     has_state: bool,
     /// This round's `inputResponses`.
-    offered: BTreeMap<String, Map<String, Value>>,
+    offered: BTreeMap<String, Response>,
     /// How often this run has put each question, by its digest.
     repeats: BTreeMap<String, usize>,
-    /// The questions without an answer, with their digests.
-    open: BTreeMap<String, (String, Value)>,
+    /// The questions without an answer, each with its digest before it.
+    open: BTreeMap<String, (String, String)>,
     pub missing: Capabilities,
     /// Why an answer does not follow the protocol.
     pub malformed: Option<String>,
 }
 
 /// State is good for one method with one set of arguments, in any key order.
-fn binding(call: &Call) -> Result<Binding<'_>, Fault> {
-    #[derive(Deserialize)]
-    struct Message {
-        method: String,
-        params: Subject,
+fn binding<'c>(call: &'c Call, method: &str, params: &Params) -> Result<Binding<'c>, Fault> {
+    let arguments = serde_json::from_str(params.arguments()).map_err(Fault::invalid_params)?;
+    let mut request = Vec::with_capacity(256);
+    request.put("[").put_string(method).put(",");
+    for name in [&params.name, &params.uri].map(Option::<Text>::as_deref) {
+        match name {
+            Some(name) => request.put_string(name).put(","),
+            None => request.put("null,"),
+        };
     }
-    #[derive(Deserialize)]
-    struct Subject {
-        name: Option<String>,
-        uri: Option<String>,
-        arguments: Option<Value>,
-    }
-    let Message { method, params } =
-        serde_json::from_str(&call.message).map_err(Fault::invalid_params)?;
-    let arguments = params.arguments.unwrap_or_else(|| json!({}));
-    let request = serde_json::to_string(&(method, params.name, params.uri, Canonical(&arguments)))
-        .map_err(Fault::invalid_params)?;
+    request.put(&canonical::to_string(&arguments)).put("]");
     Ok(Binding {
         purpose: "request state",
         subject: seal::digest(&request),
@@ -67,15 +71,30 @@ fn binding(call: &Call) -> Result<Binding<'_>, Fault> {
     })
 }
 
+fn read_responses(text: &str) -> Result<BTreeMap<String, Response>, String> {
+    let responses: BTreeMap<String, Response> =
+        serde_json::from_str(text).map_err(|error| error.to_string())?;
+    match responses
+        .iter()
+        .find(|(_, it)| !it.0.get().starts_with('{'))
+    {
+        Some((key, _)) => Err(format!("{key}: expected an object")),
+        None => Ok(responses),
+    }
+}
+
 impl Rounds {
-    pub fn resume(call: &Call, params: &Params) -> Result<Self, Fault> {
+    pub fn resume(call: &Call, method: &str, params: &Params) -> Result<Self, Fault> {
         let mut rounds = Self::default();
         if let Some(responses) = params.input_responses {
-            rounds.offered = parse_with_path(responses.get())
+            rounds.offered = read_responses(responses.get())
                 .map_err(|cause| Fault::invalid_params(format!("inputResponses: {cause}")))?;
         }
         if let Some(sealed) = params.request_state.as_deref() {
-            let opened = call.engine.sealer.open(sealed, &binding(call)?);
+            let opened = call
+                .engine
+                .sealer
+                .open(sealed, &binding(call, method, params)?);
             rounds.memory = opened.map_err(|refusal| {
                 Fault::invalid_params(format!(
                     "the requestState {refusal}; start the call again without it"
@@ -94,32 +113,32 @@ impl Rounds {
         !self.open.is_empty()
     }
 
-    /// Names this asking of a question, alike in every run of the function.
-    pub fn identify(&mut self, key: &str, question: &Value) -> String {
-        let text = serde_json::to_string(&(key, Canonical(question)))
-            .expect("a JSON value always serialises");
+    /// Names this asking of a question, alike in every run of the function. `question` is canonical JSON.
+    pub fn identify(&mut self, key: &str, question: &str) -> String {
+        let mut text = Vec::with_capacity(6 * key.len() + question.len() + 64);
+        text.put("[")
+            .put_string(key)
+            .put(",")
+            .put(question)
+            .put("]");
         let digest = seal::digest(&text);
         // A loop that asks until it likes the answer must not get the first one for ever.
         let repeats = self.repeats.entry(digest.clone()).or_default();
         *repeats += 1;
-        format!("{digest}{repeats}")
+        digest + &repeats.to_string()
     }
 
-    pub fn recall(&self, digest: &str) -> Option<Value> {
-        self.memory.answers.get(digest).cloned()
+    pub fn recall(&self, digest: &str) -> Option<String> {
+        Some(self.memory.answers.get(digest)?.0.get().into())
     }
 
     /// This round's answer to a question. Without one, the question stays open.
-    pub fn answer(&mut self, key: &str, digest: String, question: Value) -> Option<Value> {
+    pub fn answer(&mut self, key: &str, digest: String, question: String) -> Option<String> {
         let was_asked = !self.has_state || self.memory.asked.get(key) == Some(&digest);
         if let Some(answer) = was_asked.then(|| self.offered.remove(key)).flatten() {
-            return Some(
-                self.memory
-                    .answers
-                    .entry(digest)
-                    .or_insert(answer.into())
-                    .clone(),
-            );
+            let text = answer.0.get().into();
+            self.memory.answers.insert(digest, answer);
+            return Some(text);
         }
         self.open
             .entry(key.to_owned())
@@ -127,8 +146,8 @@ impl Rounds {
         None
     }
 
-    /// The `input_required` result, or the error, that takes the place of the function's own.
-    pub fn interruption(&self, call: &Call) -> Result<Option<Value>, Fault> {
+    /// Writes the `input_required` result in place of the function's own, if a question is open.
+    pub fn interrupt(mut self, call: &Call, out: &mut Vec<u8>) -> Result<bool, Fault> {
         if let Some(cause) = &self.malformed {
             return Err(Fault::invalid_params(cause));
         }
@@ -136,29 +155,27 @@ impl Rounds {
             return Err(self.missing.missing(call.client.revision));
         }
         if self.open.is_empty() {
-            return Ok(None);
+            return Ok(false);
         }
-        let mut memory = self.memory.clone();
-        memory.call_id.get_or_insert_with(seal::random_id);
-        memory.asked = self
-            .open
-            .iter()
-            .map(|(key, (digest, _))| (key.clone(), digest.clone()))
-            .collect();
-        let sealed = call
-            .engine
+        self.call_id();
+        self.memory.asked.clear();
+        let engine = &call.engine;
+        engine.open_input_required(out).put(r#""inputRequests":{"#);
+        for (key, (digest, question)) in self.open {
+            out.put_key(&key).put(&question).put(",");
+            self.memory.asked.insert(key, digest);
+        }
+        let request = Envelope::parse(&call.message, None).map_err(|it| it.fault)?;
+        let method = request.method.as_deref().unwrap_or_default();
+        let binding = binding(call, method, &request.params.unwrap_or_default())?;
+        let sealed = engine
             .sealer
-            .seal(&memory, &binding(call)?, call.engine.limits.input);
+            .seal(&self.memory, &binding, engine.limits.input);
         let state = sealed.map_err(|error| Fault::new(codes::INTERNAL_ERROR, error))?;
-        let requests: Map<_, _> = self
-            .open
-            .iter()
-            .map(|(key, (_, question))| (key.clone(), question.clone()))
-            .collect();
-        Ok(Some(object([
-            ("resultType", "input_required".into()),
-            ("inputRequests", requests.into()),
-            ("requestState", state.into()),
-        ])))
+        out.close(b'}')
+            .put(r#","requestState":"#)
+            .put_string(&state)
+            .put("}");
+        Ok(true)
     }
 }

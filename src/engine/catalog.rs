@@ -3,12 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 
-use serde_json::{Map, Value};
-
-use crate::Change;
 use crate::item::Entry;
 use crate::item::definition::Kind;
 use crate::server::CacheHint;
+use crate::{Change, Revision};
 
 #[derive(Default)]
 pub(crate) struct Catalog {
@@ -28,7 +26,15 @@ pub(crate) struct Section {
     pub listed: BTreeMap<String, Arc<Entry>>,
     /// By name and alias, or by URI.
     by_id: HashMap<String, Arc<Entry>>,
+    derived: Derived,
+}
+
+/// What follows from a section's entries, and is forgotten when they change.
+#[derive(Default)]
+struct Derived {
     hint: OnceLock<Option<CacheHint>>,
+    has_scopes: OnceLock<bool>,
+    first_pages: [OnceLock<Box<[u8]>>; Revision::ALL.len()],
 }
 
 /// Lists go by name. Resources may share one, so the URI settles a tie.
@@ -56,12 +62,23 @@ impl Section {
 
     /// What the hints of all its entries allow, the same on every page.
     pub fn hint(&self) -> Option<CacheHint> {
-        *self.hint.get_or_init(|| {
+        *self.derived.hint.get_or_init(|| {
             self.listed
                 .values()
                 .map(|entry| entry.list_hint())
                 .reduce(CacheHint::and)
         })
+    }
+
+    /// Where the result of listing it from the start is kept, if that is the same for every caller.
+    pub fn first_page(&self, revision: Revision) -> Option<&OnceLock<Box<[u8]>>> {
+        let any_has_scopes = || {
+            self.listed
+                .values()
+                .any(|entry| !entry.item.scopes.is_empty())
+        };
+        let has_scopes = *self.derived.has_scopes.get_or_init(any_has_scopes);
+        (!has_scopes).then_some(&self.derived.first_pages[revision as usize])
     }
 
     fn insert(&mut self, entry: Arc<Entry>) -> Result<(), String> {
@@ -76,7 +93,7 @@ impl Section {
             .extend(ids.into_iter().map(|id| (id.to_owned(), entry.clone())));
         self.listed
             .insert(sort_key(&entry.item.name, entry.definition().uri), entry);
-        self.hint.take();
+        self.derived = Derived::default();
         Ok(())
     }
 
@@ -89,7 +106,7 @@ impl Section {
         }
         self.listed
             .remove(&sort_key(&entry.item.name, entry.definition().uri));
-        self.hint.take();
+        self.derived = Derived::default();
         true
     }
 }
@@ -127,10 +144,10 @@ impl Catalog {
         self.is_open || sections.iter().any(|section| !section.listed.is_empty())
     }
 
-    /// The resource at a URI, with the arguments in it. Among templates, the one with the most fixed text wins.
-    pub fn resource(&self, uri: &str) -> Option<(Arc<Entry>, Map<String, Value>)> {
+    /// The resource at a URI, with the arguments in it as JSON text. Among templates, the one with the most fixed text wins.
+    pub fn resource(&self, uri: &str) -> Option<(Arc<Entry>, String)> {
         if let Some(entry) = self.resources.get(uri) {
-            return Some((entry.clone(), Map::new()));
+            return Some((entry.clone(), "{}".into()));
         }
         let fixed_text = |entry: &Entry| -> usize {
             entry
@@ -148,7 +165,7 @@ impl Catalog {
             .values()
             .filter_map(|entry| Some((entry, entry.read_uri(uri)?)));
         matches
-            .max_by_key(|(entry, _)| fixed_text(entry))
+            .max_by(|a, b| fixed_text(a.0).cmp(&fixed_text(b.0)))
             .map(|(entry, arguments)| (entry.clone(), arguments))
     }
 }

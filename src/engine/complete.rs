@@ -85,6 +85,7 @@ impl Request<'_> {
             }
             let typed = partial.value.to_lowercase();
             let choices = entry
+                .description
                 .choices
                 .iter()
                 .filter(|(name, _)| *name == argument.name)

@@ -1,5 +1,6 @@
 //! The one path of every message: check it, find out who sent it, and route it.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -9,6 +10,7 @@ use super::envelope::{Envelope, Params, Unreadable, is_identifier, typed_params}
 use super::events::{Event, RequestKey};
 use super::lists::List;
 use super::peer::{Client, Peer};
+use super::plain::Job;
 use super::reply::{Fault, respond, status};
 use super::{Engine, nesting};
 use crate::item::definition::Kind;
@@ -44,6 +46,8 @@ pub(crate) struct Request<'a> {
     pub params: &'a Params<'a>,
     /// The whole message.
     pub text: &'a str,
+    /// The plain function that starting the call has left to be run.
+    pub handover: &'a Cell<Option<Job>>,
 }
 
 impl Request<'_> {
@@ -213,6 +217,7 @@ impl Engine {
             method,
             params,
             text,
+            handover: &Cell::new(None),
         }
         .route(out)
     }

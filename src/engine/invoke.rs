@@ -3,8 +3,6 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::call::Call;
 use super::dispatch::{Received, Request};
 use super::negotiate::check_parameters;
@@ -24,7 +22,7 @@ impl<'a> Request<'a> {
         self.check_scopes(&entry)?;
         let is_modern = self.client.revision.is_modern();
         if is_modern && self.peer.is_http() {
-            check_parameters(self.peer, &entry.headers, &arguments)?;
+            check_parameters(self.peer, &entry.description.headers, &arguments)?;
         }
         let is_retry = is_modern
             && (self.params.request_state.is_some() || self.params.input_responses.is_some());
@@ -43,16 +41,19 @@ impl<'a> Request<'a> {
             .filter(|_| kind == Kind::Resource)
             .map(Box::from);
         if is_retry {
-            let rounds = Rounds::resume(&call, self.params)?;
+            let rounds = Rounds::resume(&call, self.method, self.params)?;
             *lock(&call.rounds) = Some(Box::new(rounds));
         }
         tracing::debug!(method = self.method, name = entry.item.name, "call");
         let start = |context: &Context| match context.entry() {
             Some(entry) if entry.hooks.is_empty() => {
                 let ahead = self.params.ahead.and_then(|ahead| ahead.value_for(entry));
-                (entry.definition().start)(
-                    &Invocation::new(context, entry, &arguments).with_value(ahead),
-                )
+                // A task's function must not start before the task is stored.
+                let is_quick = entry.streak.is_trusted() && !starts_as_task;
+                let invocation = Invocation::new(context, entry, &arguments)
+                    .with_value(ahead)
+                    .handing_over(is_quick.then_some(self.handover));
+                (entry.definition().start)(&invocation)
             }
             _ => Ok(Next::outermost(context.clone(), arguments.into_owned()).into_work()),
         };
@@ -80,7 +81,7 @@ impl<'a> Request<'a> {
             let (entry, arguments) = found.ok_or_else(|| {
                 results::resource_not_found(self.client.revision, uri, "Resource not found")
             })?;
-            return Ok((entry, Value::from(arguments).to_string().into()));
+            return Ok((entry, arguments.into()));
         }
         let name = self
             .params

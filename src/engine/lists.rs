@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock};
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine as _};
 
@@ -138,14 +138,20 @@ impl Request<'_> {
         let start = list.start(self.params.cursor.as_deref())?;
         let catalog = read(&self.engine.catalog);
         let section = list.section(&catalog);
+        let (engine, revision) = (self.engine, self.client.revision);
+        let kept = section
+            .first_page(revision)
+            .filter(|_| start == Bound::Unbounded);
         Ok(Received::Replied(respond(self.id, out, |out| {
-            self.engine.write_page(
-                list,
-                self.visible(section, start),
-                self.engine.hint_of(section),
-                self.client.revision,
-                out,
-            );
+            if let Some(page) = kept.and_then(OnceLock::get) {
+                // With room for what closes the message, which would otherwise move all of it.
+                crate::buffers::reserve(out, page.len() + 8);
+                out.extend_from_slice(page);
+                return Ok(());
+            }
+            let (rest, begin) = (self.visible(section, start), out.len());
+            engine.write_page(list, rest, engine.hint_of(section), revision, out);
+            kept.inspect(|kept| drop(kept.set(out[begin..].into())));
             Ok(())
         })))
     }
@@ -172,6 +178,7 @@ impl Request<'_> {
         listers.retain(|entry| self.peer.may_use(&entry.item.scopes));
         let fixed = self.visible(&catalog.resources, start.clone());
         let listings = fixed
+            .take(self.engine.limits.page_size.saturating_add(2))
             .map(|(key, listing)| (key.to_owned(), listing.to_owned()))
             .collect();
         drop(catalog);

@@ -18,6 +18,7 @@ mod negotiate;
 mod nesting;
 pub(crate) mod outlet;
 pub(crate) mod peer;
+pub(crate) mod plain;
 pub(crate) mod projection;
 pub(crate) mod reply;
 pub(crate) mod results;
@@ -74,8 +75,8 @@ pub(crate) struct Engine {
     started: Instant,
     /// Who answers, in few bytes since it goes with every result.
     signature: Value,
-    /// The members that open every complete 2026-07-28 result.
-    result_opening: String,
+    /// The member that holds the signature, and a comma.
+    signed: String,
 }
 
 impl Engine {
@@ -122,7 +123,7 @@ impl Engine {
             rate: Rate::default(),
             started: Instant::now(),
             signature,
-            result_opening: format!(r#"{{"resultType":"complete","_meta":{meta},"#),
+            signed: format!(r#""_meta":{meta},"#),
         }
     }
 
@@ -165,11 +166,16 @@ impl Engine {
 
     /// Opens a complete result; its own members follow, each with a comma.
     pub fn open_result<'a>(&self, revision: Revision, out: &'a mut Vec<u8>) -> &'a mut Vec<u8> {
-        out.put(if revision.is_modern() {
-            &self.result_opening
-        } else {
-            "{"
-        })
+        match revision.is_modern() {
+            true => out.put(r#"{"resultType":"complete","#).put(&self.signed),
+            false => out.put("{"),
+        }
+    }
+
+    /// As [`open_result`](Self::open_result), for a round that ends with questions.
+    pub fn open_input_required<'a>(&self, out: &'a mut Vec<u8>) -> &'a mut Vec<u8> {
+        out.put(r#"{"resultType":"input_required","#)
+            .put(&self.signed)
     }
 
     /// Writes a result that was built whole, in the newest revision's form.

@@ -51,7 +51,12 @@ impl Peer {
     pub fn header(&self, name: &str) -> Result<Option<&[u8]>, String> {
         #[cfg(feature = "http")]
         if let Some(request) = &self.http {
-            let mut values = request.headers.get_all(name).into_iter();
+            // Among a request's few headers, this is quicker than parsing and hashing the name.
+            let named = request
+                .headers
+                .iter()
+                .filter(|(key, _)| key.as_str().eq_ignore_ascii_case(name));
+            let mut values = named.map(|(_, value)| value);
             return match (values.next(), values.next()) {
                 (first, None) => Ok(first.map(|value| value.as_bytes().trim_ascii())),
                 _ => Err(format!("the header {name} is repeated")),

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::buffers;
 use crate::protocol::codes;
+use crate::text::clip;
 
 /// What the spec says HTTP answers with. Other transports ignore it.
 pub(crate) mod status {
@@ -41,13 +42,9 @@ pub(crate) struct Fault {
 
 impl Fault {
     pub fn new(code: i64, message: impl Display) -> Self {
-        let mut message = message.to_string();
-        if let Some((end, _)) = message.char_indices().nth(MESSAGE_CHARS) {
-            message.replace_range(end.., "…");
-        }
         Self {
             code,
-            message,
+            message: clip(&message.to_string(), MESSAGE_CHARS).into(),
             data: None,
             status: status::OK,
         }
@@ -164,7 +161,10 @@ pub(crate) fn open_notification(method: &str) -> Vec<u8> {
 
 /// An object that takes its members over, where `json!` would copy them.
 pub(crate) fn object<const N: usize>(members: [(&str, Value); N]) -> Value {
-    members.into_iter().collect()
+    let mut object = serde_json::Map::new();
+    // Collecting would sort them into a vector first.
+    object.extend(members.map(|(key, value)| (key.to_owned(), value)));
+    object.into()
 }
 
 /// Appends JSON to a buffer. Strings are escaped with SIMD, which is most of the cost of a large result.
@@ -173,6 +173,11 @@ pub(crate) trait JsonBuffer {
     fn put(&mut self, json: &str) -> &mut Self;
     fn put_string(&mut self, text: &str) -> &mut Self;
     fn put_value(&mut self, value: &Value) -> &mut Self;
+    fn put_key(&mut self, key: &str) -> &mut Self {
+        self.put_string(key).put(":")
+    }
+    /// What these methods have written.
+    fn as_json(&self) -> &str;
     /// Closes an array or object, in place of the comma after its last member if there is one.
     fn close(&mut self, bracket: u8) -> &mut Self;
 }
@@ -214,7 +219,7 @@ impl JsonBuffer for Vec<u8> {
             Value::Object(members) => members
                 .iter()
                 .fold(self.put("{"), |out, (key, value)| {
-                    out.put_string(key).put(":").put_value(value).put(",")
+                    out.put_key(key).put_value(value).put(",")
                 })
                 .close(b'}'),
             scalar => {
@@ -222,6 +227,10 @@ impl JsonBuffer for Vec<u8> {
                 self
             }
         }
+    }
+
+    fn as_json(&self) -> &str {
+        simdutf8::basic::from_utf8(self).expect("only text was written")
     }
 
     fn close(&mut self, bracket: u8) -> &mut Self {

@@ -27,13 +27,10 @@ pub(crate) fn render(
     let call = &context.call;
     // An open question ends the call, whatever the function made of the error it got.
     let rounds = lock(&call.rounds).take();
-    if let Some(result) = rounds
-        .as_ref()
-        .map(|rounds| rounds.interruption(call))
-        .transpose()?
-        .flatten()
+    let used_input = rounds.is_some();
+    if let Some(rounds) = rounds
+        && rounds.interrupt(call, out)?
     {
-        call.engine.write_result(result, call.client.revision, out);
         return Ok(());
     }
     let entry = context.entry().expect("a call has its entry");
@@ -41,7 +38,7 @@ pub(crate) fn render(
     let written = outcome.and_then(|Output(body)| match kind {
         Kind::Tool => tool_result(context, entry, body, out),
         Kind::Prompt => prompt_result(context, entry, body, out),
-        Kind::Resource => resource_result(context, entry, body, rounds.is_some(), out),
+        Kind::Resource => resource_result(context, entry, body, used_input, out),
     });
     let Err(error) = written else { return Ok(()) };
     let is_for_model =

@@ -10,6 +10,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::admission::Permit;
 use super::dispatch::{Received, Request};
 use super::events::Cancellable;
+use super::plain::{self, Supervisor};
 use super::reply::{Fault, Reply, respond};
 use crate::error::Failure;
 use crate::item::Entry;
@@ -21,7 +22,7 @@ use crate::{Context, ToolError, tasks};
 pub(crate) type Render<T> = fn(&Context, Result<T, ToolError>, &mut Vec<u8>) -> Result<(), Fault>;
 
 /// Runs the author's code with its context at hand, and makes a panic an error.
-pub(super) fn guarded<T>(context: &Context, run: impl FnOnce() -> T) -> Result<T, ToolError> {
+pub(crate) fn guarded<T>(context: &Context, run: impl FnOnce() -> T) -> Result<T, ToolError> {
     #[cfg(feature = "otel")]
     let _span = context
         .call
@@ -70,7 +71,10 @@ pub(crate) async fn timed_out(deadline: Option<Deadline>) -> ToolError {
 pub(crate) async fn wind_down(context: &Context, work: impl Future) {
     let engine = &context.call.engine;
     context.call.cancel();
-    if context.entry().is_some_and(|entry| !entry.read_only) {
+    if context
+        .entry()
+        .is_some_and(|entry| !entry.description.is_read_only)
+    {
         tokio::select! {
             _ = work => {}
             () = sleep(engine.limits.cancel_grace) => {}
@@ -95,28 +99,31 @@ impl Request<'_> {
         let deadline = context.entry().and_then(deadline);
         let outcome = match guarded(&context, || start(&context)).flatten() {
             Err(error) => Err(error),
-            // Most calls are done at the first poll, and then cost no task. The task polls again with a real waker.
-            Ok(mut work) => match poll(
-                &context,
-                &mut work,
-                &mut TaskContext::from_waker(Waker::noop()),
-            ) {
-                Poll::Ready(outcome) => outcome,
-                Poll::Pending => {
-                    let registration = Cancellable::by_id(&context.call);
-                    tokio::spawn(
-                        Deferred {
-                            context,
-                            work,
-                            render,
-                            deadline,
-                            held: (permit, registration),
-                        }
-                        .supervise(),
-                    );
+            Ok(mut work) => {
+                let function = self.handover.take();
+                // Most calls are done at the first poll, and then cost no task. The task polls again with a real waker.
+                let task = &mut TaskContext::from_waker(Waker::noop());
+                if function.is_none()
+                    && let Poll::Ready(outcome) = poll(&context, &mut work, task)
+                {
+                    outcome
+                } else {
+                    let held = (permit, Cancellable::by_id(&context.call));
+                    let deferred = Deferred {
+                        context,
+                        work,
+                        render,
+                        deadline,
+                        held,
+                    };
+                    let supervisor: Supervisor = Box::pin(deferred.supervise());
+                    match function {
+                        Some(function) => plain::enqueue(function, supervisor),
+                        None => drop(tokio::spawn(supervisor)),
+                    }
                     return Ok(Received::Deferred);
                 }
-            },
+            }
         };
         context.call.end_talk();
         Ok(Received::Replied(respond(self.id, out, |out| {

@@ -122,15 +122,18 @@ pub enum Input {
     Whole(SchemaFn),
 }
 
+#[derive(Clone, Copy)]
 pub struct Parameter {
+    pub(super) type_id: TypeId,
     pub(super) description: &'static str,
     pub(super) schema: SchemaFn,
     pub(super) is_optional: fn() -> bool,
 }
 
 impl Parameter {
-    pub const fn of<T: DeserializeOwned + JsonSchema>(description: &'static str) -> Self {
+    pub const fn of<T: DeserializeOwned + JsonSchema + 'static>(description: &'static str) -> Self {
         Self {
+            type_id: TypeId::of::<T>(),
             description,
             schema: SchemaGenerator::subschema_for::<T>,
             is_optional: || absent::<T, serde_json::Error>("").is_ok(),

@@ -5,132 +5,76 @@ use std::time::Duration;
 
 use mcp_lathe_schema::canonical;
 use regex::Regex;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::Item;
 use super::definition::{Definition, Kind, Need};
-use super::describe::{self, InputSchema, OutputForm};
-use crate::arguments::{ArgumentRules, Validator};
+use super::description::{Description, OutputForm};
+use super::input::InputSchema;
+use crate::arguments::ArgumentRules;
+use crate::engine::plain::Streak;
 use crate::engine::projection::{self, Shape};
-use crate::protocol::headers::{HeaderParameter, header_parameters};
+
 use crate::server::{CacheHint, Hook};
 use crate::{Revision, ToolError, types};
 
 /// It is public only because adapters name it.
 pub struct Entry {
     pub(crate) item: Item,
-    pub(crate) read_only: bool,
-    pub(crate) headers: Vec<HeaderParameter>,
-    pub(crate) choices: Vec<(String, Vec<String>)>,
+    pub(crate) description: Description,
     /// Outermost first.
     pub(crate) hooks: Vec<Hook>,
     /// Whether anything can look at the request after its arguments were read.
     pub(crate) keeps_message: bool,
     /// Whether it is declared a task, or has a `Context` to make itself one.
     pub(crate) may_be_task: bool,
-    output: OutputForm,
-    listing: Box<str>,
-    /// By revision. `None` where it is the same as the newest.
-    older_listings: [OnceLock<Option<Box<str>>>; Revision::ALL.len() - 1],
-    pattern: Option<Regex>,
-    // These wait for the first call, and are boxed, as most tools of a large server never get one.
+    pub(crate) streak: Streak,
+    /// Whether it was built at run time, so that its listing has the only copy of its schema.
+    is_supplied: bool,
+    pattern: Option<Box<Regex>>,
+    // These wait for their first use, and are boxed, as most tools of a large server never get a call.
     rules: OnceLock<Box<ArgumentRules>>,
-    output_validator: Option<Box<Validator>>,
+    older_listings: OnceLock<Box<OlderListings>>,
 }
+
+/// By revision. `None` where it is the same as the newest.
+type OlderListings = [OnceLock<Option<Box<str>>>; Revision::ALL.len() - 1];
 
 impl Entry {
     pub(crate) fn new(mut item: Item) -> Result<Arc<Self>, String> {
         if let Some(fault) = item.fault.take() {
             return Err(fault);
         }
-        let place = item.to_string();
-        Self::checked(item)
-            .map(Arc::new)
-            .map_err(|cause| format!("{place} cannot be served: {cause}"))
-    }
-
-    fn checked(item: Item) -> Result<Self, String> {
-        let definition = item.definition;
-        check_needs(&item)?;
-        item.scopes
-            .iter()
-            .try_for_each(|scope| crate::context::check_scope(scope))?;
-        if definition.kind == Kind::Tool {
-            item.aliases
-                .iter()
-                .chain([&item.name])
-                .try_for_each(|name| check_tool_name(name))?;
-        }
-        let input = InputSchema::of(&item)?;
-        if let InputSchema::Supplied(schema) = &input {
-            Validator::new(schema)
-                .map_err(|error| format!("its input schema is not valid: {error}"))?;
-        }
-        let input = input.published()?;
-        let (output_schema, output) = describe::output(&item)?;
-        let output_validator = match &output {
-            OutputForm::Supplied(schema) => Some(
-                Validator::new(schema)
-                    .map_err(|error| format!("its output schema is not valid: {error}"))?,
-            ),
-            _ => None,
-        };
+        let (definition, is_supplied) = (item.definition, item.supplied.is_some());
+        let (description, pattern) =
+            check(&mut item).map_err(|cause| format!("{item} cannot be served: {cause}"))?;
         let hooks: Vec<_> = item
             .layers
             .iter()
             .rev()
             .flat_map(|layer| layer.hooks.iter().cloned())
             .collect();
-        let supplied_hint = item
-            .supplied
-            .as_ref()
-            .and_then(|listing| listing.annotations.as_ref()?.read_only_hint);
         let has_context = definition
             .needs
             .iter()
             .any(|need| matches!(need, Need::Context));
-        Ok(Self {
-            read_only: definition.kind != Kind::Tool
-                || definition.read_only.or(supplied_hint) == Some(true),
-            headers: header_parameters(&input)?,
-            choices: if definition.kind == Kind::Tool {
-                Vec::new()
-            } else {
-                describe::choices(&input)
-            },
+        Ok(Arc::new(Self {
+            description,
             keeps_message: !hooks.is_empty() || has_context || definition.task.is_some(),
             may_be_task: definition.kind == Kind::Tool
                 && (has_context || definition.task.is_some()),
             hooks,
-            output,
-            listing: canonical::to_string(&describe::listing(&item, input, output_schema)?).into(),
-            older_listings: Default::default(),
-            pattern: definition
-                .template
-                .as_ref()
-                .map(|template| Regex::new(template.pattern))
-                .transpose()
-                .map_err(|error| error.to_string())?,
+            streak: Streak::default(),
+            is_supplied,
+            pattern,
             rules: OnceLock::new(),
-            output_validator: output_validator.map(Box::new),
+            older_listings: OnceLock::new(),
             item,
-        })
+        }))
     }
 
     pub(crate) fn definition(&self) -> &'static Definition {
         self.item.definition
-    }
-
-    pub(crate) fn is_idempotent(&self) -> bool {
-        let supplied = || {
-            self.item
-                .supplied
-                .as_ref()?
-                .annotations
-                .as_ref()?
-                .idempotent_hint
-        };
-        self.definition().idempotent.or_else(supplied) == Some(true)
     }
 
     pub(crate) fn timeout(&self) -> Option<Duration> {
@@ -145,36 +89,45 @@ impl Entry {
                 .iter()
                 .flat_map(|layer| layer.ignored_arguments.clone())
                 .collect();
-            Box::new(
-                match InputSchema::of(&self.item).expect("the schema was built once already") {
-                    InputSchema::Derived(raw) => ArgumentRules::new(raw, &ignored),
-                    InputSchema::Supplied(schema) => ArgumentRules::supplied(schema, &ignored),
-                },
-            )
+            let schema = match self.is_supplied {
+                true => (self.description.parsed())
+                    .map(|mut listing| InputSchema::Supplied(listing["inputSchema"].take())),
+                false => InputSchema::of(self.definition()),
+            };
+            let rules = match schema {
+                Ok(InputSchema::Derived(raw)) => ArgumentRules::new(raw, &ignored),
+                Ok(InputSchema::Supplied(schema)) => ArgumentRules::supplied(schema, &ignored),
+                Err(reason) => ArgumentRules::unusable(reason),
+            };
+            Box::new(match self.definition().kind {
+                Kind::Tool => rules,
+                _ => rules.for_strings(),
+            })
         })
     }
 
     /// Its JSON in a list of that revision.
     pub(crate) fn listing(&self, revision: Revision) -> &str {
-        let Some(older) = self.older_listings.get(revision as usize) else {
-            return &self.listing;
-        };
+        let newest = &*self.description.listing;
+        if revision == Revision::LATEST {
+            return newest;
+        }
         let shape = match self.definition().kind {
             Kind::Tool => Shape::Tool,
             Kind::Prompt => Shape::Prompt,
             Kind::Resource => Shape::Resource,
         };
         let project = || {
-            let mut listing = projection::may_change(&self.listing, shape, revision)
-                .then(|| serde_json::from_str(&self.listing).ok())
+            let mut listing = projection::may_change(newest, shape, revision)
+                .then(|| self.description.parsed().ok())
                 .flatten()?;
             projection::project(&mut listing, shape, revision);
             Some(canonical::to_string(&listing).into())
         };
-        older
+        self.older_listings.get_or_init(Box::default)[revision as usize]
             .get_or_init(project)
             .as_deref()
-            .unwrap_or(&self.listing)
+            .unwrap_or(newest)
     }
 
     /// The hint for a list that holds it. A resource's own hint is for its reads.
@@ -211,8 +164,8 @@ impl Entry {
         }
     }
 
-    /// The arguments in a URI, if it is one of this template's.
-    pub(crate) fn read_uri(&self, uri: &str) -> Option<Map<String, Value>> {
+    /// The arguments in a URI as JSON text, if it is one of this template's.
+    pub(crate) fn read_uri(&self, uri: &str) -> Option<String> {
         self.definition()
             .template
             .as_ref()?
@@ -221,12 +174,12 @@ impl Entry {
 
     /// Whether a JSON result goes under `result`.
     pub(crate) fn wraps(&self, is_object: bool) -> bool {
-        matches!(self.output, OutputForm::Wrapped) || !is_object
+        matches!(self.description.output, OutputForm::Wrapped) || !is_object
     }
 
     /// Holds a successful result to the output schema that the author supplied.
     pub(crate) fn check_output(&self, structured: impl FnOnce() -> Value) -> Result<(), ToolError> {
-        let Some(validator) = &self.output_validator else {
+        let OutputForm::Supplied(validator) = &self.description.output else {
             return Ok(());
         };
         validator.validate(&structured()).map_err(|error| {
@@ -240,6 +193,32 @@ impl Entry {
         projection::project(&mut listing, Shape::Resource, revision);
         canonical::to_string(&listing)
     }
+}
+
+fn check(item: &mut Item) -> Result<(Description, Option<Box<Regex>>), String> {
+    let definition = item.definition;
+    check_needs(item)?;
+    item.scopes
+        .iter()
+        .try_for_each(|scope| crate::context::check_scope(scope))?;
+    if definition.kind == Kind::Tool {
+        item.aliases
+            .iter()
+            .chain([&item.name])
+            .try_for_each(|name| check_tool_name(name))?;
+    }
+    let description = match item.supplied.take() {
+        Some(supplied) => (*supplied)?,
+        None => Description::of_function(definition, &item.name)?,
+    };
+    let pattern = definition
+        .template
+        .as_ref()
+        .map(|it| Regex::new(it.pattern).map(Box::new));
+    Ok((
+        description,
+        pattern.transpose().map_err(|error| error.to_string())?,
+    ))
 }
 
 fn check_needs(item: &Item) -> Result<(), String> {

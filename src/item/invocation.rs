@@ -7,11 +7,14 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use serde::de::{DeserializeOwned, DeserializeSeed};
+use tokio::sync::oneshot;
 
 use super::Entry;
 use super::definition::{Need, Work};
 use super::named::{Named, Parameters};
 use crate::arguments::ArgumentError;
+use crate::engine::plain::Job;
+use crate::engine::supervise::guarded;
 use crate::error::Failure;
 use crate::{Context, ToolError};
 
@@ -22,6 +25,8 @@ pub struct Invocation<'a> {
     arguments: &'a str,
     /// The same as its Rust type, if it was read ahead.
     value: Cell<Option<Box<dyn Any>>>,
+    /// Where to leave a plain function for the caller to run, if it offers to.
+    handover: Option<&'a Cell<Option<Job>>>,
 }
 
 /// Well-formed arguments from the start of a text, and how long they were.
@@ -52,6 +57,7 @@ impl<'a> Invocation<'a> {
             entry,
             arguments,
             value: Cell::new(None),
+            handover: None,
         }
     }
 
@@ -60,6 +66,10 @@ impl<'a> Invocation<'a> {
             value: Cell::new(value),
             ..self
         }
+    }
+
+    pub(crate) fn handing_over(self, handover: Option<&'a Cell<Option<Job>>>) -> Self {
+        Self { handover, ..self }
     }
 
     pub fn named<P: Parameters + 'static>(&self) -> Result<P, ToolError> {
@@ -104,17 +114,28 @@ impl<'a> Invocation<'a> {
         function: Box<dyn FnOnce() -> Result<T, ToolError> + Send>,
     ) -> Work<T> {
         let (context, span) = (self.context(), tracing::Span::current());
-        let run = move || {
+        let (sender, receiver) = oneshot::channel();
+        let job: Job = Box::new(move || {
             // It may have waited for a thread.
-            if context.is_cancelled() {
-                return Err(ToolError::new("The call was cancelled."));
-            }
-            span.in_scope(|| context.in_scope(function))
+            let outcome = if context.is_cancelled() {
+                Err(ToolError::new("The call was cancelled."))
+            } else {
+                let run = || guarded(&context, || span.in_scope(function)).flatten();
+                let entry = context.entry().expect("a function has its entry");
+                entry.streak.time(run)
+            };
+            let _ = sender.send(outcome);
+        });
+        let job = match self.handover {
+            Some(handover) => handover.replace(Some(job)),
+            None => Some(job),
         };
         Box::pin(async {
-            tokio::task::spawn_blocking(run)
-                .await
-                .unwrap_or_else(|_| Err(Failure::Panic.into_error()))
+            if let Some(job) = job {
+                tokio::task::spawn_blocking(job);
+            }
+            let outcome = receiver.await;
+            outcome.unwrap_or_else(|_| Err(Failure::Panic.into_error()))
         })
     }
 }

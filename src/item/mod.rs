@@ -2,11 +2,13 @@
 
 #[allow(missing_docs, reason = "public only for macro output")]
 pub(crate) mod definition;
-mod describe;
+mod description;
 mod entry;
 mod finite;
+mod input;
 #[allow(missing_docs, reason = "public only for macro output")]
 pub(crate) mod invocation;
+mod listing;
 mod named;
 pub(crate) mod output;
 #[allow(missing_docs, reason = "public only for macro output")]
@@ -24,10 +26,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use self::definition::Definition;
+use self::description::Description;
 pub(crate) use self::entry::Entry;
 pub use self::tool::Tool;
 use crate::server::Layer;
-use crate::types;
 
 /// A tool, prompt or resource to give to a server.
 ///
@@ -37,8 +39,8 @@ pub struct Item {
     pub(crate) name: String,
     pub(crate) aliases: Vec<String>,
     pub(crate) scopes: Vec<String>,
-    /// The whole listing of a tool that was built at run time.
-    pub(crate) supplied: Option<Box<types::Tool>>,
+    /// For a tool that was built at run time, until it becomes an entry.
+    pub(crate) supplied: Option<Box<Result<Description, String>>>,
     /// The value that a method is called on, or the closure of a run-time tool.
     pub(crate) receiver: Option<Arc<dyn Any + Send + Sync>>,
     /// The settings of each server that it has passed through, innermost first.
@@ -73,6 +75,10 @@ impl Item {
         for name in self.aliases.iter_mut().chain([&mut self.name]) {
             *name = format!("{prefix}_{name}");
         }
+        let rename = |described: Box<Result<Description, _>>| {
+            Box::new(described.and_then(|it| it.renamed(&self.name)))
+        };
+        self.supplied = self.supplied.take().map(rename);
     }
 }
 

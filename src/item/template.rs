@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use percent_encoding::percent_decode_str;
 use regex::Regex;
-use serde_json::{Map, Value};
+
+use crate::engine::reply::JsonBuffer;
 
 pub struct Template {
     /// Has a group for each variable outside the query, then one for the whole query.
@@ -21,19 +22,19 @@ pub struct Variable {
 }
 
 impl Template {
-    /// The variables as an argument object. `None` if the URI is not one of this template's.
-    pub(crate) fn read(&self, pattern: &Regex, uri: &str) -> Option<Map<String, Value>> {
+    /// The variables as the JSON text of an argument object. `None` if the URI is not one of this template's.
+    pub(crate) fn read(&self, pattern: &Regex, uri: &str) -> Option<String> {
         let captures = pattern.captures(uri)?;
         let mut groups = captures
             .iter()
             .skip(1)
             .map(|group| group.map(|group| group.as_str()));
-        let mut arguments = Map::new();
+        let mut values = Vec::new();
         for variable in self.variables.iter().filter(|variable| !variable.in_query) {
             let Some(text) = groups.next()? else { continue };
             for part in text.split(|c| Some(c) == variable.separator) {
                 let part = decode(part).filter(|part| variable.stays_in_place(part))?;
-                variable.store(part, &mut arguments)?;
+                values.push((variable.name, part));
             }
         }
         let query = groups.next().flatten().unwrap_or_default();
@@ -45,9 +46,15 @@ impl Template {
                 .find(|variable| variable.in_query && variable.name == name)?;
             let text = decode(text)
                 .filter(|text| !uri.starts_with("file:") || variable.stays_in_place(text))?;
-            variable.store(text, &mut arguments)?;
+            values.push((variable.name, text));
         }
-        Some(arguments)
+        let mut arguments = Vec::with_capacity(256);
+        arguments.put("{");
+        for variable in self.variables {
+            let own = values.iter().filter(|(name, _)| *name == variable.name);
+            variable.write(own.map(|(_, value)| &**value), &mut arguments)?;
+        }
+        Some(arguments.close(b'}').as_json().into())
     }
 }
 
@@ -67,18 +74,23 @@ impl Variable {
     }
 
     /// `None` if a single value comes twice.
-    fn store(&self, value: Cow<'_, str>, arguments: &mut Map<String, Value>) -> Option<()> {
+    fn write<'v>(
+        &self,
+        mut values: impl Iterator<Item = &'v str>,
+        out: &mut Vec<u8>,
+    ) -> Option<()> {
+        let Some(first) = values.next() else {
+            return Some(());
+        };
+        out.put_key(self.name);
         if self.separator.is_none() {
-            return arguments
-                .insert(self.name.into(), value.into())
-                .is_none()
-                .then_some(());
+            out.put_string(first).put(",");
+            return values.next().is_none().then_some(());
         }
-        arguments
-            .entry(self.name)
-            .or_insert(Value::Array(Vec::new()))
-            .as_array_mut()?
-            .push(value.into());
+        out.put("[").put_string(first);
+        values
+            .fold(out, |out, value| out.put(",").put_string(value))
+            .put("],");
         Some(())
     }
 }

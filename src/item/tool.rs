@@ -3,11 +3,13 @@
 use std::future::Future;
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Item;
 use super::definition::{Definition, Work};
+use super::description::Description;
 use super::output::{IntoOutput, Output};
+use crate::engine::reply::object;
 use crate::{Context, ToolError, types};
 
 type Function = Box<dyn Fn(Value, Context) -> Work<Output> + Send + Sync>;
@@ -48,18 +50,17 @@ impl Tool {
         T: IntoOutput,
     {
         let name = name.into();
-        match serde_json::from_value(input_schema) {
-            Ok(schema) => {
-                let listing = types::Tool {
-                    description: Some(description.into()),
-                    ..types::Tool::new(schema, name)
-                };
-                Self::from_listing(listing, function)
-            }
-            Err(error) => Self(Item::faulty(format!(
-                "the input schema of the tool {name:?} is not that of an object: {error}"
-            ))),
+        if input_schema["type"] != "object" {
+            return Self(Item::faulty(format!(
+                "the input schema of the tool {name:?} is not that of an object: it needs \"type\": \"object\" at the root"
+            )));
         }
+        let listing = object([
+            ("description", description.into().into()),
+            ("inputSchema", input_schema),
+            ("name", name.as_str().into()),
+        ]);
+        Self::listed(name, &listing, boxed(function))
     }
 
     /// A tool that is listed exactly as given, with annotations, icons or an output schema.
@@ -69,13 +70,14 @@ impl Tool {
         Fut: Future<Output = Result<T, ToolError>> + Send + 'static,
         T: IntoOutput,
     {
-        let function: Function = Box::new(move |arguments, context| {
-            let work = function(arguments, context);
-            Box::pin(async move { work.await?.into_output() })
-        });
+        let json = json!(listing);
+        Self::listed(listing.name, &json, boxed(function))
+    }
+
+    fn listed(name: String, listing: &Value, function: Function) -> Self {
         Self(Item {
-            name: listing.name.clone(),
-            supplied: Some(Box::new(listing)),
+            name,
+            supplied: Some(Box::new(Description::of_listing(listing))),
             receiver: Some(Arc::new(function)),
             ..Item::new(&DEFINITION)
         })
@@ -86,6 +88,18 @@ impl Tool {
         self.0.scopes.extend(scopes.into_iter().map(Into::into));
         self
     }
+}
+
+fn boxed<F, Fut, T>(function: F) -> Function
+where
+    F: Fn(Value, Context) -> Fut + Send + Sync + 'static,
+    Fut: Future<Output = Result<T, ToolError>> + Send + 'static,
+    T: IntoOutput,
+{
+    Box::new(move |arguments, context| {
+        let work = function(arguments, context);
+        Box::pin(async move { work.await?.into_output() })
+    })
 }
 
 impl From<Tool> for Item {

@@ -14,12 +14,13 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use chacha20poly1305::aead::{Aead, Payload};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::json;
+
 use sha2::{Digest, Sha256};
 
 pub use self::handle::Handle;
 use self::keys::{Key, VARIABLE};
 use crate::Caller;
+use crate::engine::reply::JsonBuffer;
 
 const VERSION: u8 = 1;
 
@@ -38,7 +39,7 @@ pub(crate) fn random_id() -> String {
     format!("{:032x}", u128::from_le_bytes(random()))
 }
 
-pub(crate) fn digest(text: &str) -> String {
+pub(crate) fn digest(text: impl AsRef<[u8]>) -> String {
     BASE64_URL_SAFE_NO_PAD.encode(&Sha256::digest(text)[..18])
 }
 
@@ -103,15 +104,15 @@ impl Sealer {
         self.keys.get_or_init(|| vec![keys::stored(&self.server)])
     }
 
-    fn associated_data(&self, binding: &Binding) -> String {
-        json!([
-            VERSION,
-            self.server,
-            binding.purpose,
-            binding.subject,
-            Caller::identity(binding.caller)
-        ])
-        .to_string()
+    fn associated_data(&self, binding: &Binding) -> Vec<u8> {
+        let caller = Caller::identity(binding.caller);
+        let mut data = Vec::with_capacity(512);
+        data.extend([b'[', b'0' + VERSION]);
+        for part in [&self.server, binding.purpose, &binding.subject, &caller] {
+            data.put(",").put_string(part);
+        }
+        data.put("]");
+        data
     }
 
     pub fn seal(
@@ -121,7 +122,8 @@ impl Sealer {
         lifetime: Duration,
     ) -> serde_json::Result<String> {
         let expiry = u64::try_from(now().saturating_add(lifetime).as_millis()).unwrap_or(u64::MAX);
-        let mut plain = expiry.to_be_bytes().to_vec();
+        let mut plain = Vec::with_capacity(256);
+        plain.extend(expiry.to_be_bytes());
         serde_json::to_writer(&mut plain, value)?;
         Ok(self.encrypt(&plain, binding))
     }
@@ -145,7 +147,7 @@ impl Sealer {
             &nonce.into(),
             Payload {
                 msg: plain,
-                aad: bound.as_bytes(),
+                aad: &bound,
             },
         );
         let cipher = cipher.expect("the cipher takes far more than fits in memory");
@@ -173,7 +175,7 @@ impl Sealer {
                 &(*nonce).into(),
                 Payload {
                     msg: cipher,
-                    aad: bound.as_bytes(),
+                    aad: &bound,
                 },
             )
             .map_err(|_| Refusal::Foreign)
@@ -226,6 +228,14 @@ mod tests {
         ] {
             assert_eq!(refused, Err(Refusal::Foreign));
         }
+    }
+
+    #[test]
+    fn format_1_binds_a_json_array() {
+        let ann = Caller::new("issuer", "ann");
+        let data = sealer("a \"shop\"", &[OLD]).associated_data(&binding("Cart", Some(&ann)));
+        let expected = r#"[1,"a \"shop\"","handle","Cart","[\"issuer\",\"ann\"]"]"#;
+        assert_eq!(data.as_json(), expected);
     }
 
     #[test]

@@ -9,6 +9,7 @@ use tokio::sync::{Notify, SetOnce, watch};
 use super::record::{Question, Record};
 use crate::protocol::codes;
 use crate::sync::lock;
+use crate::text::clip;
 use crate::{Context, InputError, ToolError};
 
 /// Every write of the record carries the message, and a user has to read it.
@@ -46,11 +47,8 @@ impl TaskLink {
         self.settled.get()?.as_deref().ok()
     }
 
-    pub fn report(&self, mut message: String) {
-        if let Some((end, _)) = message.char_indices().nth(MESSAGE_CHARS) {
-            message.replace_range(end.., "…");
-        }
-        lock(&self.notes).message = Some(message);
+    pub fn report(&self, message: String) {
+        lock(&self.notes).message = Some(clip(&message, MESSAGE_CHARS).into());
         self.progressed.notify_one();
     }
 

@@ -145,7 +145,10 @@ impl Runner {
             return (is_waiting && self.request.is_some()).then_some(Exit::HandOver);
         }
         // No answer can come any more, and no result be fetched.
-        let is_read_only = self.context.entry().is_some_and(|entry| entry.read_only);
+        let is_read_only = self
+            .context
+            .entry()
+            .is_some_and(|entry| entry.description.is_read_only);
         (is_waiting || is_read_only).then(|| Exit::End(Ending::failure(OUTCOME_UNKNOWN)))
     }
 

@@ -57,7 +57,7 @@ async fn store(context: &Context) -> Result<Box<Runner>, Fault> {
         entry.item.scopes.clone(),
         &engine.limits,
     );
-    let request = (entry.is_idempotent() && engine.backend.is_shared()).then(|| {
+    let request = (entry.description.is_idempotent && engine.backend.is_shared()).then(|| {
         record.memory = Some(context.with_rounds(|rounds| {
             rounds.call_id();
             rounds.memory.clone()

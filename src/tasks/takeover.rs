@@ -55,7 +55,7 @@ async fn take_over(
     let stored: Option<StoredCall> = request.as_deref().map(decode).transpose()?;
     let restart = stored.and_then(|stored| {
         let entry = read(&engine.catalog).tools.get(&stored.tool)?.clone();
-        entry.is_idempotent().then_some((stored, entry))
+        entry.description.is_idempotent.then_some((stored, entry))
     });
     let run = Some(seal::random_number());
     let claim = |record: &mut Record| {

@@ -30,13 +30,12 @@ pub(crate) async fn serve(
     peer.caller = caller.map(Arc::new);
     let peer = Arc::new(peer);
     let _closing = CloseOnDrop(&peer);
-    converse(
-        &engine,
-        &peer,
-        read(&engine, &peer, reader),
-        write(&peer, writer),
-    )
-    .await
+    let mut inbox = Inbox::new(&engine, &peer, reader);
+    let reading = async {
+        while inbox.receive().await? {}
+        Ok(())
+    };
+    converse(&engine, &peer, reading, write(&peer, writer)).await
 }
 
 /// Ends the connection's calls and streams if its future is dropped.
@@ -79,36 +78,57 @@ pub(super) async fn converse(
     }
 }
 
-pub(super) async fn read(
-    engine: &Arc<Engine>,
-    peer: &Arc<Peer>,
-    reader: impl AsyncRead + Unpin,
-) -> io::Result<()> {
-    let limit = engine.limits.message_bytes;
-    let mut lines = LineReader::new(reader, limit);
-    let mut replies = Vec::new();
-    while lines.fill().await? {
+/// The reading half of a connection.
+pub(super) struct Inbox<R> {
+    engine: Arc<Engine>,
+    peer: Arc<Peer>,
+    lines: LineReader<R>,
+    replies: Vec<u8>,
+}
+
+impl<R: AsyncRead + Unpin> Inbox<R> {
+    pub fn new(engine: &Arc<Engine>, peer: &Arc<Peer>, reader: R) -> Self {
+        Self {
+            engine: engine.clone(),
+            peer: peer.clone(),
+            lines: LineReader::new(reader, engine.limits.message_bytes),
+            replies: Vec::new(),
+        }
+    }
+
+    /// Reads once, and takes in the messages that this completes. `false` is the end of input.
+    pub async fn receive(&mut self) -> io::Result<bool> {
+        let Self {
+            engine,
+            peer,
+            lines,
+            replies,
+        } = self;
+        peer.outlet.backlog_below(REPLY_BACKLOG).await;
+        if !lines.fill().await? {
+            return Ok(false);
+        }
         while let Some(line) = lines.next() {
             let received = match line {
-                Line::Message(message) => engine.receive(peer, message, &mut replies),
+                Line::Message(message) => engine.receive(peer, message, replies),
                 Line::TooLong => {
-                    Received::Replied(Fault::too_large(limit).write(None, &mut replies))
+                    let fault = Fault::too_large(engine.limits.message_bytes);
+                    Received::Replied(fault.write(None, replies))
                 }
             };
             if let Received::Replied(_) = received {
                 replies.push(b'\n');
             }
             if replies.len() >= WRITE_BATCH {
-                peer.outlet.send_lines(&mut replies);
+                peer.outlet.send_lines(replies);
                 peer.outlet.backlog_below(REPLY_BACKLOG).await;
             }
         }
         if !replies.is_empty() {
-            peer.outlet.send_lines(&mut replies);
+            peer.outlet.send_lines(replies);
         }
-        peer.outlet.backlog_below(REPLY_BACKLOG).await;
+        Ok(true)
     }
-    Ok(())
 }
 
 pub(super) async fn write(peer: &Peer, mut writer: impl AsyncWrite + Unpin) -> io::Result<()> {

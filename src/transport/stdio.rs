@@ -6,7 +6,7 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll};
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
@@ -18,6 +18,8 @@ use crate::ServeError;
 use crate::engine::Engine;
 use crate::engine::outlet::Framing;
 use crate::engine::peer::Peer;
+use crate::engine::plain::Turn;
+use crate::sync::lock;
 
 pub(crate) async fn serve(engine: Arc<Engine>) -> Result<(), ServeError> {
     let _signals = signals::stop_on_signal(&engine, std::time::Duration::ZERO)?;
@@ -28,27 +30,64 @@ pub(crate) async fn serve(engine: Arc<Engine>) -> Result<(), ServeError> {
     let peer = Arc::new(Peer::new(Framing::Lines(Some(Box::new(move |bytes| {
         os::write_if_ready(&shortcut, bytes)
     })))));
-    let reading = on_thread("mcp-read", {
-        let (engine, peer) = (engine.clone(), peer.clone());
-        async move { lines::read(&engine, &peer, Blocking(Arc::new(input))).await }
-    });
-    let writing = on_thread("mcp-write", {
-        let peer = peer.clone();
-        async move { lines::write(&peer, Blocking(output)).await }
-    });
+    let (ended, end) = oneshot::channel();
+    let reader = Reader {
+        inbox: lines::Inbox::new(&engine, &peer, Blocking(Arc::new(input))),
+        ended: Some(ended),
+    };
+    Reader::start(Arc::new(Mutex::new(reader)), Handle::current());
+    let reading = async { end.await.map_err(io::Error::other)? };
+
+    let writing = async {
+        let (runtime, peer, (ended, end)) = (Handle::current(), peer.clone(), oneshot::channel());
+        on_thread("mcp-write", move || {
+            let _ = ended.send(runtime.block_on(lines::write(&peer, Blocking(output))));
+        })?;
+        end.await.map_err(io::Error::other)?
+    };
     lines::converse(&engine, &peer, reading, writing).await
 }
 
 /// Not one of the runtime's blocking threads, which it would wait for when it is dropped.
-async fn on_thread(
-    name: &str,
-    work: impl Future<Output = io::Result<()>> + Send + 'static,
-) -> io::Result<()> {
-    let (runtime, (sender, receiver)) = (Handle::current(), oneshot::channel());
-    std::thread::Builder::new()
-        .name(name.into())
-        .spawn(move || sender.send(runtime.block_on(work)))?;
-    receiver.await.map_err(io::Error::other)?
+fn on_thread(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    let thread = std::thread::Builder::new().name(name.into());
+    thread.spawn(work).map(drop)
+}
+
+/// Its thread also runs quick plain functions. If one blocks, a new thread reads on.
+struct Reader {
+    inbox: lines::Inbox<Blocking>,
+    ended: Option<oneshot::Sender<io::Result<()>>>,
+}
+
+impl Reader {
+    fn start(reader: Arc<Mutex<Self>>, runtime: Handle) {
+        let shared = reader.clone();
+        if let Err(error) = on_thread("mcp-read", move || Self::read(&shared, &runtime)) {
+            lock(&reader).end(Err(error));
+        }
+    }
+
+    fn read(reader: &Arc<Mutex<Self>>, runtime: &Handle) {
+        loop {
+            let (received, turn) = Turn::gather(|| runtime.block_on(lock(reader).inbox.receive()));
+            if !matches!(received, Ok(true)) {
+                return lock(reader).end(received.map(drop));
+            }
+            if let Some(turn) = turn {
+                let (reader, runtime) = (reader.clone(), runtime.clone());
+                if !turn.run_here(Box::new(|| Self::start(reader, runtime))) {
+                    return;
+                }
+            }
+        }
+    }
+
+    fn end(&mut self, outcome: io::Result<()>) {
+        if let Some(ended) = self.ended.take() {
+            let _ = ended.send(outcome);
+        }
+    }
 }
 
 /// Blocks instead of returning `Pending`, so only for a future that has its thread to itself.

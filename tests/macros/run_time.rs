@@ -45,3 +45,17 @@ async fn a_whole_listing_is_published_as_given() {
         "Internal error",
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_prefix_changes_its_name_and_nothing_else() {
+    let schema = json!({"type": "object", "properties": {"name": {"const": "hi"}}});
+    let tool = Tool::new("hi", "Greets.", schema.clone(), async |_, _| Ok("hello"));
+    let mut pipe = Pipe::new(server().merge_prefixed("en", server().tools([tool])));
+    assert_eq!(
+        listed(&mut pipe).await,
+        json!({"name": "en_hi", "description": "Greets.", "inputSchema": schema})
+    );
+    assert_eq!(text(&pipe.call("en_hi", json!({})).await), "hello");
+    let refused = pipe.call("en_hi", json!({"name": "en_hi"})).await;
+    assert_says(failure(&refused), "- name:");
+}

@@ -42,12 +42,14 @@ fn main() -> ExitCode {
     }
     let everywhere = trials! {
         stdio: tools_and_their_children_cannot_touch_the_protocol,
+            a_quick_function_that_blocks_or_panics_stops_nothing,
             the_end_of_input_lets_a_call_finish,
             the_process_exits_whatever_still_runs,
             lists_are_the_same_bytes_in_every_run,
             logs_hold_causes_and_no_arguments_or_secrets,
             the_command_line_explains_itself;
         sockets: a_bare_port_binds_loopback_and_flags_extend_the_guards,
+            a_quick_function_that_blocks_stops_nothing_and_hears_of_a_disconnect,
             closing_the_socket_cancels_the_call,
             a_slow_sender_is_dropped_and_waiting_connections_get_their_turn,
             a_taken_port_is_reported;

@@ -63,6 +63,27 @@ async fn until_cancelled(ctx: Context) {
     mcp_lathe::tracing::info!("the call was cancelled");
 }
 
+#[mcp_type]
+enum Mood {
+    Quick,
+    Stuck,
+    Panicking,
+}
+
+#[mcp_tool]
+fn moody(mood: Mood, ctx: Context) -> &'static str {
+    match mood {
+        Mood::Quick => {}
+        Mood::Stuck => {
+            ctx.progress(0, 1);
+            ctx.block_on(ctx.cancelled());
+            mcp_lathe::tracing::info!("the call was cancelled");
+        }
+        Mood::Panicking => panic!("as it was told"),
+    }
+    "done"
+}
+
 #[mcp_tool]
 fn log_in(_password: String) -> Result<(), ToolError> {
     Err(std::io::Error::other("users.db is locked").into())

@@ -29,6 +29,25 @@ pub fn a_bare_port_binds_loopback_and_flags_extend_the_guards() {
     }
 }
 
+pub fn a_quick_function_that_blocks_stops_nothing_and_hears_of_a_disconnect() {
+    let (mut server, address) = Process::http(&mut command("server"));
+    let send = |mood| Socket::send(address, &post(&crate::stdio::moody(mood), LOCAL));
+    let quick = post(
+        &crate::stdio::moody("Quick"),
+        "host: localhost\r\nconnection: close",
+    );
+    let earn_trust =
+        || (0..50).for_each(|_| assert_says(&Socket::send(address, &quick).rest(), "done"));
+    for _ in 0..3 {
+        earn_trust();
+        let mut stuck = send("Stuck");
+        stuck.until("notifications/progress");
+        earn_trust();
+        drop(stuck);
+        server.log.until("the call was cancelled");
+    }
+}
+
 pub fn closing_the_socket_cancels_the_call() {
     let (mut server, address) = Process::http(&mut command("server"));
     let socket = Socket::send(address, &post(&call("until_cancelled", json!({})), LOCAL));

@@ -20,6 +20,33 @@ pub fn tools_and_their_children_cannot_touch_the_protocol() {
     assert_says(&server.finish(), &"noise, and 0 bytes of input; ".repeat(2));
 }
 
+pub fn moody(mood: &str) -> Value {
+    with_meta(call("moody", json!({"mood": mood})), "progressToken", 1)
+}
+
+/// A function with a record of being quick runs on the thread that reads.
+pub fn a_quick_function_that_blocks_or_panics_stops_nothing() {
+    let mut server = Process::stdio();
+    let earn_trust = |server: &mut Process| {
+        (0..100).for_each(|_| assert_eq!(text(&server.ask(&moody("Quick"))), "done"))
+    };
+    for id in 100..105 {
+        earn_trust(&mut server);
+        let mut stuck = moody("Stuck");
+        stuck["id"] = id.into();
+        assert_eq!(server.ask(&stuck)["method"], "notifications/progress");
+        earn_trust(&mut server);
+        assert_error(&server.ask(&moody("Panicking")), -32603, "Internal error");
+        server.send(&json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": id}}));
+        server.log.until("the call was cancelled");
+    }
+    earn_trust(&mut server);
+    server.send(&moody("Quick"));
+    server.input = None;
+    assert_eq!(text(&server.receive()), "done");
+    server.finish();
+}
+
 pub fn the_end_of_input_lets_a_call_finish() {
     let mut server = Process::stdio();
     server.send(&call("block", json!({"milliseconds": 200})));

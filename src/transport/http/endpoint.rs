@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use axum::body::{Body, HttpBody};
+use axum::body::{Body, BodyDataStream, Bytes, HttpBody};
 use axum::extract::Request;
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::Response;
-use futures_util::StreamExt;
+use futures_util::{FutureExt, StreamExt};
 use tokio::time::timeout;
 
 use super::guard::{Guard, add_cors};
@@ -29,6 +29,13 @@ pub(super) struct Endpoint {
 /// Which of JSON and an event stream the client takes. One that names neither gets what there is.
 fn accepted(request: &Parts) -> (bool, bool) {
     let lists = request.headers.get_all(header::ACCEPT);
+    // What the spec has every client send.
+    if lists
+        .iter()
+        .any(|list| list == "application/json, text/event-stream")
+    {
+        return (true, true);
+    }
     let names = |kind: &str| {
         lists
             .iter()
@@ -40,25 +47,33 @@ fn accepted(request: &Parts) -> (bool, bool) {
     }
 }
 
-async fn collect(body: Body, limit: usize) -> Result<Recycled, Fault> {
+/// The rest of a body, after its `first` chunk.
+async fn collect(
+    first: Option<Bytes>,
+    mut chunks: BodyDataStream,
+    limit: usize,
+) -> Result<Bytes, Fault> {
     /// A declared length is believed only this far before the bytes have come.
     const TRUSTED: u64 = 1 << 20;
+    let first = first.unwrap_or_default();
+    let expected = HttpBody::size_hint(&chunks).lower().min(TRUSTED) as usize;
     let mut message = Recycled(Vec::new());
-    buffers::reserve(
-        &mut message.0,
-        body.size_hint().lower().min(TRUSTED) as usize,
-    );
-    let mut chunks = body.into_data_stream();
-    while let Some(chunk) = chunks.next().await {
-        let chunk = chunk.map_err(|error| {
-            Fault::invalid_request(format!("the body could not be read: {error}"))
-        })?;
+    buffers::reserve(&mut message.0, first.len() + expected);
+    let mut next = Some(first);
+    while let Some(chunk) = next {
         if message.0.len() + chunk.len() > limit {
             return Err(Fault::too_large(limit));
         }
         message.0.extend_from_slice(&chunk);
+        // Lets the connection read into the same buffer again.
+        drop(chunk);
+        next = chunks.next().await.transpose().map_err(unreadable)?;
     }
-    Ok(message)
+    Ok(Bytes::from_owner(message))
+}
+
+fn unreadable(error: axum::Error) -> Fault {
+    Fault::invalid_request(format!("the body could not be read: {error}"))
 }
 
 impl Endpoint {
@@ -125,7 +140,7 @@ impl Endpoint {
         response
     }
 
-    async fn read(&self, body: Body) -> Result<Recycled, Fault> {
+    async fn read(&self, body: Body) -> Result<Bytes, Fault> {
         let (limit, patience) = (
             self.engine.limits.message_bytes,
             self.engine.limits.slow_sender,
@@ -133,7 +148,19 @@ impl Endpoint {
         if body.size_hint().lower() > limit as u64 {
             return Err(Fault::too_large(limit));
         }
-        match timeout(patience, collect(body, limit)).await {
+        let mut chunks = body.into_data_stream();
+        let first = chunks
+            .next()
+            .now_or_never()
+            .flatten()
+            .transpose()
+            .map_err(unreadable)?;
+        // A small body has come with the head, and needs neither a copy nor a timer.
+        let rest = match first {
+            Some(whole) if chunks.is_end_stream() && whole.len() <= limit => return Ok(whole),
+            first => Box::pin(timeout(patience, collect(first, chunks, limit))),
+        };
+        match rest.await {
             Ok(message) => message,
             Err(_) => {
                 let fault = Fault::invalid_request(format!(
@@ -156,10 +183,8 @@ impl Endpoint {
         if !accepts_json {
             peer.outlet.stream_anyway();
         }
-        let mut body = Vec::with_capacity(512);
-        let received = self
-            .engine
-            .receive(&peer, lines::trim(&message.0), &mut body);
+        let mut body = Vec::with_capacity(1024);
+        let received = self.engine.receive(&peer, lines::trim(&message), &mut body);
         drop(message);
         let session = peer.session();
         let whole = |peer: &Peer, reply| self.whole_reply(peer, reply);

@@ -1,27 +1,18 @@
 //! Keeps web pages and rebound names away from a server that did not invite them.
 
-use std::net::IpAddr;
-
 use axum::http::header::{self, HeaderName};
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, Uri};
 
 use crate::engine::reply::{Fault, status};
+use crate::host::is_loopback;
 use crate::protocol::codes;
 
 pub(super) struct Guard {
     hosts: Vec<Authority>,
     /// As browsers write them.
     origins: Vec<String>,
-}
-
-fn is_loopback(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost")
-        || host
-            .trim_matches(['[', ']'])
-            .parse::<IpAddr>()
-            .is_ok_and(|address| address.is_loopback())
 }
 
 /// An authority with no user before its host.

@@ -27,6 +27,8 @@ pub(super) fn empty(status: StatusCode) -> Response {
 pub(super) fn json(reply: Reply) -> Response {
     let mut response = Response::new(Body::from(Bytes::from_owner(Recycled(reply.body))));
     *response.status_mut() = StatusCode::from_u16(reply.status).unwrap_or_default();
+    // hyper reads the next request's headers into this map.
+    response.headers_mut().reserve(12);
     response.headers_mut().insert(
         header::CONTENT_TYPE,
         const { HeaderValue::from_static("application/json") },
