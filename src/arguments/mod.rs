@@ -29,6 +29,7 @@ use walk::Walker;
 
 pub use problems::ArgumentError;
 pub(crate) use soundness::check_schema;
+pub(crate) use text::{Member, members};
 pub(crate) use validator::Validator;
 
 /// What one tool, prompt or resource template accepts as arguments.

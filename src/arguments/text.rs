@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 
 use super::problems::Segment;
 
-pub(super) struct Member<'a> {
+pub(crate) struct Member<'a> {
     pub key: Cow<'a, str>,
     pub value: &'a str,
 }
@@ -27,7 +27,7 @@ pub(super) fn items(text: &str) -> serde_json::Result<Vec<&str>> {
 }
 
 /// The members of an object, in order and with any duplicates.
-pub(super) fn members(text: &str) -> serde_json::Result<Vec<Member<'_>>> {
+pub(crate) fn members(text: &str) -> serde_json::Result<Vec<Member<'_>>> {
     struct InOrder;
 
     impl<'de> Visitor<'de> for InOrder {

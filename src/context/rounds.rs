@@ -6,6 +6,7 @@ use mcp_lathe_schema::canonical;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::arguments::{Member, members};
 use crate::engine::call::Call;
 use crate::engine::capabilities::Capabilities;
 use crate::engine::envelope::{Envelope, Params, Text};
@@ -29,10 +30,12 @@ impl PartialEq for Response {
 pub(crate) struct Memory {
     call_id: Option<String>,
     /// By the digest of key and question, so that a question that has changed finds none.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     answers: BTreeMap<String, Response>,
     /// The digest of the question that each key stood for in the last round.
     asked: BTreeMap<String, String>,
     /// The values of `once`, as JSON text.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub steps: BTreeMap<String, String>,
 }
 
@@ -41,15 +44,20 @@ pub(crate) struct Rounds {
     pub memory: Memory,
     /// Without state there is no record of what was asked, and the spec lets a client answer ahead.
     has_state: bool,
-    /// This round's `inputResponses`.
-    offered: BTreeMap<String, Response>,
-    /// How often this run has put each question, by its digest.
-    repeats: BTreeMap<String, usize>,
-    /// The questions without an answer, each with its digest before it.
-    open: BTreeMap<String, (String, String)>,
+    /// This round's `inputResponses`, by key.
+    offered: Vec<(String, Response)>,
+    /// The digest of each question that this run has put.
+    put: Vec<String>,
+    open: Vec<Unanswered>,
     pub missing: Capabilities,
     /// Why an answer does not follow the protocol.
     pub malformed: Option<String>,
+}
+
+struct Unanswered {
+    key: String,
+    digest: String,
+    question: String,
 }
 
 /// State is good for one method with one set of arguments, in any key order.
@@ -71,16 +79,13 @@ fn binding<'c>(call: &'c Call, method: &str, params: &Params) -> Result<Binding<
     })
 }
 
-fn read_responses(text: &str) -> Result<BTreeMap<String, Response>, String> {
-    let responses: BTreeMap<String, Response> =
-        serde_json::from_str(text).map_err(|error| error.to_string())?;
-    match responses
-        .iter()
-        .find(|(_, it)| !it.0.get().starts_with('{'))
-    {
-        Some((key, _)) => Err(format!("{key}: expected an object")),
-        None => Ok(responses),
-    }
+fn read_responses(text: &str) -> Result<Vec<(String, Response)>, String> {
+    let read = |Member { key, value }: Member| match RawValue::from_string(value.to_owned()) {
+        Ok(answer) if value.starts_with('{') => Ok((key.into_owned(), Response(answer))),
+        _ => Err(format!("{key}: expected an object")),
+    };
+    let members = members(text).map_err(|error| error.to_string())?;
+    members.into_iter().map(read).collect()
 }
 
 impl Rounds {
@@ -123,9 +128,10 @@ impl Rounds {
             .put("]");
         let digest = seal::digest(&text);
         // A loop that asks until it likes the answer must not get the first one for ever.
-        let repeats = self.repeats.entry(digest.clone()).or_default();
-        *repeats += 1;
-        digest + &repeats.to_string()
+        let repeats = 1 + self.put.iter().filter(|other| **other == digest).count();
+        let name = [digest.as_str(), &repeats.to_string()].concat();
+        self.put.push(digest);
+        name
     }
 
     pub fn recall(&self, digest: &str) -> Option<String> {
@@ -135,14 +141,22 @@ impl Rounds {
     /// This round's answer to a question. Without one, the question stays open.
     pub fn answer(&mut self, key: &str, digest: String, question: String) -> Option<String> {
         let was_asked = !self.has_state || self.memory.asked.get(key) == Some(&digest);
-        if let Some(answer) = was_asked.then(|| self.offered.remove(key)).flatten() {
+        let offered = self
+            .offered
+            .extract_if(.., |(name, _)| was_asked && name == key);
+        if let Some((_, answer)) = offered.last() {
             let text = answer.0.get().into();
             self.memory.answers.insert(digest, answer);
             return Some(text);
         }
-        self.open
-            .entry(key.to_owned())
-            .or_insert((digest, question));
+        if self.open.iter().all(|other| other.key != key) {
+            let key = key.to_owned();
+            self.open.push(Unanswered {
+                key,
+                digest,
+                question,
+            });
+        }
         None
     }
 
@@ -161,7 +175,12 @@ impl Rounds {
         self.memory.asked.clear();
         let engine = &call.engine;
         engine.open_input_required(out).put(r#""inputRequests":{"#);
-        for (key, (digest, question)) in self.open {
+        for Unanswered {
+            key,
+            digest,
+            question,
+        } in self.open
+        {
             out.put_key(&key).put(&question).put(",");
             self.memory.asked.insert(key, digest);
         }

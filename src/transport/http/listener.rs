@@ -17,6 +17,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::endpoint::Endpoint;
 use super::response::refusal;
+use super::socket::Socket;
 use super::{HttpSettings, PATH, health};
 use crate::engine::LAST_WORDS;
 use crate::engine::reply::Fault;
@@ -176,7 +177,7 @@ async fn converse(endpoint: Arc<Endpoint>, stream: TcpStream) {
     builder
         .timer(TokioTimer::new())
         .header_read_timeout(endpoint.engine.limits.slow_sender);
-    let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
+    let mut connection = pin!(builder.serve_connection(TokioIo::new(Socket(stream)), service));
     let lingered = async {
         endpoint.engine.stopping.wait().await;
         sleep(LINGER).await;

@@ -8,6 +8,7 @@ mod guard;
 mod health;
 mod listener;
 mod response;
+mod socket;
 
 use std::sync::Arc;
 
