@@ -26,6 +26,13 @@ pub(crate) fn reserve(buffer: &mut Vec<u8>, additional: usize) {
     buffer.reserve(additional);
 }
 
+/// As `str::to_owned`, in a spare buffer if that saves a large allocation.
+pub(crate) fn copy_of(text: &str) -> String {
+    let mut empty = Vec::new();
+    reserve(&mut empty, text.len());
+    String::from_utf8(empty).unwrap_or_default() + text
+}
+
 /// A buffer that becomes a spare when it is dropped.
 pub(crate) struct Recycled(pub Vec<u8>);
 

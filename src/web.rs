@@ -54,7 +54,8 @@ pub(crate) async fn body(
     if announced > limit {
         return Ok(None);
     }
-    let mut body = Vec::with_capacity(announced);
+    let mut body = Vec::new();
+    crate::buffers::reserve(&mut body, announced);
     while let Some(chunk) = response.chunk().await? {
         if body.len() + chunk.len() > limit {
             return Ok(None);

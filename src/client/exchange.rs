@@ -12,6 +12,7 @@ use super::connection::{Connection, Request};
 use super::error::{ClientError, Result};
 use super::reply::{self, Completed, Reply};
 use super::{Change, Client, negotiate};
+use crate::buffers::Recycled;
 use crate::protocol::{codes, meta_keys};
 use crate::sync::lock;
 
@@ -70,7 +71,12 @@ impl Client {
     ) -> Result<T> {
         let mut failures = 0;
         loop {
-            match self.send(request).await.and_then(|text| read(&text)) {
+            let outcome = self.send(request).await.and_then(|text| {
+                let outcome = read(&text);
+                drop(Recycled(text.into_bytes()));
+                outcome
+            });
+            match outcome {
                 Ok(result) => return Ok(result),
                 Err(error) => Box::pin(self.recover(request, error, failures)).await?,
             }

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use mcp_lathe_schema::canonical;
-use serde::{Deserialize, Serialize};
+use serde::ser::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use crate::arguments::{Member, members};
@@ -15,12 +16,19 @@ use crate::protocol::codes;
 use crate::seal::{self, Binding};
 
 /// A client's answer, as the JSON text that it came in.
-#[derive(Clone, Serialize, Deserialize)]
-struct Response(Box<RawValue>);
+#[derive(Clone, PartialEq)]
+struct Response(String);
 
-impl PartialEq for Response {
-    fn eq(&self, other: &Self) -> bool {
-        self.0.get() == other.0.get()
+impl Serialize for Response {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let json: &RawValue = serde_json::from_str(&self.0).map_err(S::Error::custom)?;
+        json.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Response {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Box::<RawValue>::deserialize(deserializer).map(|json| Self(json.get().into()))
     }
 }
 
@@ -80,9 +88,9 @@ fn binding<'c>(call: &'c Call, method: &str, params: &Params) -> Result<Binding<
 }
 
 fn read_responses(text: &str) -> Result<Vec<(String, Response)>, String> {
-    let read = |Member { key, value }: Member| match RawValue::from_string(value.to_owned()) {
-        Ok(answer) if value.starts_with('{') => Ok((key.into_owned(), Response(answer))),
-        _ => Err(format!("{key}: expected an object")),
+    let read = |Member { key, value }: Member| match value.starts_with('{') {
+        true => Ok((key.into_owned(), Response(value.into()))),
+        false => Err(format!("{key}: expected an object")),
     };
     let members = members(text).map_err(|error| error.to_string())?;
     members.into_iter().map(read).collect()
@@ -135,7 +143,7 @@ impl Rounds {
     }
 
     pub fn recall(&self, digest: &str) -> Option<String> {
-        Some(self.memory.answers.get(digest)?.0.get().into())
+        Some(self.memory.answers.get(digest)?.0.clone())
     }
 
     /// This round's answer to a question. Without one, the question stays open.
@@ -145,7 +153,7 @@ impl Rounds {
             .offered
             .extract_if(.., |(name, _)| was_asked && name == key);
         if let Some((_, answer)) = offered.last() {
-            let text = answer.0.get().into();
+            let text = answer.0.clone();
             self.memory.answers.insert(digest, answer);
             return Some(text);
         }

@@ -44,7 +44,7 @@ pub fn timed(command: &mut Command) -> Result<f64> {
 /// The release build of one side's program.
 pub fn program(side: Side, name: &str) -> Result<PathBuf> {
     let features: &[&str] = match name {
-        "standard" => &[],
+        "standard" | "varied" => &[],
         "minimal" => &["--features", "auth"],
         _ => &["--features", "wide"],
     };
@@ -69,6 +69,7 @@ impl Scratch {
         let sources = [
             "Cargo.toml",
             "Cargo.lock",
+            "extra_schema.rs",
             "lookup_names.rs",
             "driver",
             "lathe",
@@ -99,9 +100,9 @@ impl Scratch {
     }
 
     /// Changes what `add` computes.
-    fn edit(&mut self, side: Side) -> Result<()> {
+    fn edit(&mut self, side: Side, program: &str) -> Result<()> {
         self.edits += 1;
-        let file = format!("{0}/src/bin/{0}-standard.rs", side.name());
+        let file = format!("{0}/src/bin/{0}-{program}.rs", side.name());
         let source = fs::read_to_string(root().join(&file))?;
         let (before, after) = source.split_once("a + b").context("no `add` to edit")?;
         Ok(fs::write(
@@ -110,17 +111,15 @@ impl Scratch {
         )?)
     }
 
-    fn rebuild(&mut self, side: Side, flags: &[&str]) -> Result<f64> {
-        timed(cargo_build(&self.folder, side, "standard").args(flags))?;
-        self.edit(side)?;
-        self.build(side, "standard", flags)
+    fn rebuild(&mut self, side: Side, program: &str, flags: &[&str]) -> Result<f64> {
+        self.build(side, program, flags)?;
+        self.edit(side, program)?;
+        self.build(side, program, flags)
     }
 }
 
 pub fn measure(plan: &Plan, report: &mut Report) -> Result<()> {
     const CLEAN: &str = "Clean debug build, one tool, HTTP";
-    const DEBUG: &str = "Debug rebuild after editing one tool";
-    const RELEASE: &str = "Release build of the server crate alone";
     let mut scratch = Scratch::new()?;
     if plan.wants("build", CLEAN) {
         report.compare(CLEAN, Unit::Seconds, 1.0, 1, |side| {
@@ -128,15 +127,21 @@ pub fn measure(plan: &Plan, report: &mut Report) -> Result<()> {
             scratch.build(side, "minimal", &[])
         })?;
     }
-    if plan.wants("build", DEBUG) {
-        report.compare(DEBUG, Unit::Seconds, 2.0, plan.rounds, |side| {
-            scratch.rebuild(side, &[])
-        })?;
-    }
-    if plan.wants("build", RELEASE) {
-        report.compare(RELEASE, Unit::Seconds, 2.0, 1, |side| {
-            scratch.rebuild(side, &["--release"])
-        })?;
+    for (name, program, release) in [
+        ("Debug rebuild after editing one tool", "standard", false),
+        ("Release build of the server crate alone", "standard", true),
+        ("Varied tools, debug rebuild", "varied", false),
+        ("Varied tools, release build of the crate", "varied", true),
+    ] {
+        let (flags, rounds): (&[&str], _) = match release {
+            true => (&["--release"], 1),
+            false => (&[], plan.rounds),
+        };
+        if plan.wants("build", name) {
+            report.compare(name, Unit::Seconds, 2.0, rounds, |side| {
+                scratch.rebuild(side, program, flags)
+            })?;
+        }
     }
     Ok(())
 }

@@ -20,6 +20,8 @@ const HELP: &str = "Usage: bench [--rounds N] [--seconds S] [--chart FILE.svg] [
 Measures the rows whose group or name has one of the words, or all of them.
 The groups are main, wide, build and cli.";
 
+const GROUPS: [&str; 4] = ["main", "wide", "build", "cli"];
+
 /// What to measure, and for how long.
 pub struct Plan {
     words: Vec<String>,
@@ -31,11 +33,11 @@ pub struct Plan {
 
 impl Plan {
     pub fn wants(&self, group: &str, name: &str) -> bool {
-        self.words.is_empty()
-            || self
-                .words
-                .iter()
-                .any(|word| group == word || name.contains(word))
+        let picks = |word: &String| match GROUPS.contains(&word.as_str()) {
+            true => group == word,
+            false => name.contains(word),
+        };
+        self.words.is_empty() || self.words.iter().any(picks)
     }
 }
 

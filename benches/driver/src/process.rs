@@ -79,12 +79,13 @@ impl Process {
         )
     }
 
-    pub fn resident_bytes(&self) -> Result<f64> {
+    /// One of the sizes in Linux's account of it, in bytes.
+    pub fn memory(&self, field: &str) -> Result<f64> {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.0.id()))?;
         let kilobytes = status
             .lines()
-            .find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB"));
-        Ok(kilobytes.context("no VmRSS")?.trim().parse::<f64>()? * 1024.0)
+            .find_map(|line| line.strip_prefix(field)?.strip_suffix("kB"));
+        Ok(kilobytes.context("no such size")?.trim().parse::<f64>()? * 1024.0)
     }
 }
 

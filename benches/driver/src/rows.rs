@@ -206,17 +206,16 @@ impl Bench<'_> {
         self.stdio_load("stdio, 64 calls in flight", 5.0, STANDARD, &add, 64)?;
         self.stdio_load("stdio, one call at a time", 2.5, STANDARD, &add, 1)?;
         self.start_to_list("Start to first list (wall time)", STANDARD, &cases::list())?;
-        self.stdio(
-            "Resident memory",
-            Unit::Bytes,
-            2.0,
-            STANDARD,
-            |process, pipes, _| {
+        for (name, field) in [
+            ("Resident memory", "VmRSS:"),
+            ("Resident memory that is not shared", "RssAnon:"),
+        ] {
+            self.stdio(name, Unit::Bytes, 2.0, STANDARD, |process, pipes, _| {
                 pipes.once(&cases::list())?;
                 pipes.load(&add, 1, Duration::from_millis(50))?;
-                process.resident_bytes()
-            },
-        )?;
+                process.memory(field)
+            })?;
+        }
         self.stdio(
             "Size of the list of 103 tools",
             Unit::Bytes,
@@ -312,6 +311,15 @@ impl Bench<'_> {
         self.start_to_list(
             "10,000 tools, start to whole list (wall time)",
             MANY_TOOLS,
+            &cases::first_page(),
+        )?;
+        let varied = Setup {
+            program: "varied",
+            ..WIDE
+        };
+        self.start_to_list(
+            "Varied tools, start to first list (wall time)",
+            varied,
             &cases::first_page(),
         )?;
         self.http(

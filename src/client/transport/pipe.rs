@@ -245,7 +245,10 @@ impl Pipe {
 
     fn settle(&self, id: Option<u64>, text: &str) {
         match id.or_else(|| self.sole_unreadable_request(text)) {
-            Some(id) => drop(self.take(id).map(|waiter| waiter.send(Ok(text.to_owned())))),
+            Some(id) => drop(
+                self.take(id)
+                    .map(|waiter| waiter.send(Ok(crate::buffers::copy_of(text)))),
+            ),
             None => lock(&self.junk).push(text.as_bytes()),
         }
     }

@@ -2,7 +2,9 @@
 
 use mcp_lathe::Tool;
 use mcp_lathe::prelude::*;
-use mcp_lathe::serde_json::json;
+use mcp_lathe::serde_json::{Value, json};
+
+include!("../../../extra_schema.rs");
 
 #[mcp_type]
 struct Row {
@@ -93,8 +95,7 @@ async fn note(id: u64) -> String {
 fn main() -> std::process::ExitCode {
     let count = std::env::var("EXTRA_TOOLS").map_or(0, |count| count.parse().expect("a count"));
     let extra = (0..count).map(|index: usize| {
-        let schema =
-            json!({"type": "object", "properties": {format!("key_{index}"): {"type": "string"}}});
+        let schema = extra_schema(index);
         Tool::new(
             format!("extra_{index}"),
             "Says its number.",

@@ -16,7 +16,9 @@ use rmcp::{
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
+
+include!("../../../extra_schema.rs");
 
 #[derive(Serialize, JsonSchema)]
 struct Row {
@@ -175,9 +177,7 @@ static TOOLS: LazyLock<ToolRouter<Wide>> = LazyLock::new(|| {
     let count: usize =
         std::env::var("EXTRA_TOOLS").map_or(0, |count| count.parse().expect("a count"));
     for index in 0..count {
-        let schema = object(
-            json!({"type": "object", "properties": {format!("key_{index}"): {"type": "string"}}}),
-        );
+        let schema = object(extra_schema(index));
         router.add_route(ToolRoute::new_dyn(
             Tool::new(format!("extra_{index}"), "Says its number.", schema),
             move |_| {
