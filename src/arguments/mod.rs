@@ -10,6 +10,7 @@ mod objects;
 mod plan;
 mod probe;
 mod problems;
+mod results;
 mod soundness;
 mod strict;
 mod text;
@@ -25,12 +26,13 @@ use guard::Reading;
 use plan::{ANY, NodeId, Plan, ROOT};
 use problems::Problem;
 use strict::Strict;
+use validator::Validator;
 use walk::Walker;
 
 pub use problems::ArgumentError;
+pub(crate) use results::ResultRules;
 pub(crate) use soundness::check_schema;
 pub(crate) use text::{Member, members};
-pub(crate) use validator::Validator;
 
 /// What one tool, prompt or resource template accepts as arguments.
 #[doc(hidden)]

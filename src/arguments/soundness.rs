@@ -97,7 +97,7 @@ impl Claims<'_> {
                 _ => {
                     match stand_in(keyword, value) {
                         Some(json) => self.claim(keyword, json),
-                        None => self.claim(keyword, &value.to_string()),
+                        None => self.claim_value(keyword, value),
                     }
                     true
                 }
@@ -106,15 +106,28 @@ impl Claims<'_> {
     }
 
     fn claim(&mut self, keyword: &str, json: &str) {
+        self.open(keyword).put(json);
+        self.close();
+    }
+
+    fn claim_value(&mut self, keyword: &str, value: &Value) {
+        self.open(keyword).put_value(value);
+        self.close();
+    }
+
+    fn open(&mut self, keyword: &str) -> &mut Vec<u8> {
         self.text.clear();
-        let text = self.text.put("{").put_key(keyword).put(json).put("}");
-        if !self.accepted.contains(text) {
-            self.new.insert(text.clone());
+        self.text.put("{").put_key(keyword)
+    }
+
+    fn close(&mut self) {
+        if !self.accepted.contains(self.text.put("}")) {
+            self.new.insert(self.text.clone());
         }
     }
 }
 
-/// One value for all those of a keyword that differ only in the author's own words.
+/// One value for all those of a keyword that differ only in the author's own words and counts.
 fn stand_in(keyword: &str, value: &Value) -> Option<&'static str> {
     let are_names = |list: &[Value]| {
         let mut names: Vec<_> = list.iter().filter_map(Value::as_str).collect();
@@ -125,6 +138,11 @@ fn stand_in(keyword: &str, value: &Value) -> Option<&'static str> {
     match (keyword, value) {
         ("default" | "const", _) => Some("null"),
         ("description" | "title", Value::String(_)) => Some(r#""""#),
+        (_, Value::Number(number))
+            if number.as_u64().is_some_and(|n| (1..1 << 31).contains(&n)) =>
+        {
+            Some("1")
+        }
         ("examples", Value::Array(_)) => Some("[]"),
         ("required" | "enum", Value::Array(list)) if are_names(list) => Some(r#"[""]"#),
         _ => None,

@@ -10,7 +10,7 @@ use crate::text::clip;
 const LOCATION: &str = "mcp-lathe:///schema.json";
 
 /// A compiled schema. The default dialect is 2020-12, and no file or URL is ever read.
-pub(crate) struct Validator {
+pub(super) struct Validator {
     schemas: Schemas,
     root: SchemaIndex,
 }
@@ -40,7 +40,7 @@ impl Validator {
     }
 
     /// Checks `value`. The error is short, with a line for each bad field.
-    #[cfg_attr(not(feature = "client"), allow(dead_code))]
+
     pub fn validate(&self, value: &Value) -> Result<(), String> {
         match &self.problems(value)[..] {
             [] => Ok(()),

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::error::{ClientError, Result};
 use super::{Client, ListKind};
-use crate::arguments::Validator;
+use crate::arguments::ResultRules;
 use crate::protocol::headers::{self, HeaderParameter};
 use crate::sync::lock;
 use crate::types::{CallToolResult, Tool};
@@ -38,7 +38,7 @@ impl Catalog {
 pub(super) struct Definition {
     parameters: Vec<HeaderParameter>,
     output_schema: Option<Value>,
-    validator: OnceLock<Result<Validator, String>>,
+    rules: OnceLock<Result<ResultRules, String>>,
     /// Whether the server calls the tool read-only or idempotent.
     pub claims_repeatable: bool,
 }
@@ -52,7 +52,7 @@ impl Definition {
                 false => Vec::new(),
             },
             output_schema: tool.output_schema.as_ref().map(|schema| json!(schema)),
-            validator: OnceLock::new(),
+            rules: OnceLock::new(),
             claims_repeatable: hints["readOnlyHint"] == true || hints["idempotentHint"] == true,
         })
     }
@@ -87,16 +87,15 @@ impl Definition {
         else {
             return Ok(());
         };
-        let validator = self
-            .validator
-            .get_or_init(|| Validator::new(schema))
-            .as_ref();
-        let validator = validator.map_err(|reason| format!("the schema is unusable: {reason}"))?;
+        let rules = self.rules.get_or_init(|| ResultRules::new(schema.clone()));
+        let rules = rules
+            .as_ref()
+            .map_err(|reason| format!("the schema is unusable: {reason}"))?;
         let content = result
             .structured_content
             .as_ref()
             .ok_or("it has no structuredContent")?;
-        validator.validate(content)
+        rules.check(content)
     }
 }
 

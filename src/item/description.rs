@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::definition::{Definition, Kind};
 use super::input::{self, InputSchema, object_schema};
 use super::listing;
-use crate::arguments::{Validator, check_schema};
-use crate::protocol::headers::{HeaderParameter, header_parameters};
+use crate::arguments::check_schema;
+use crate::protocol::headers::{self, HeaderParameter, header_parameters};
 
 pub(crate) struct Description {
     /// Its JSON in a list of the newest revision.
@@ -28,7 +28,7 @@ pub(crate) enum OutputForm {
     Object,
     Wrapped,
     /// The author's own schema, which no type proves.
-    Supplied(Box<Validator>),
+    Supplied,
 }
 
 impl Description {
@@ -43,12 +43,13 @@ impl Description {
                     InputSchema::Derived(raw) => portable::input(raw).map_err(|e| e.to_string())?,
                     InputSchema::Supplied(schema) => check_input(&schema).map(|()| schema)?,
                 };
-                headers = header_parameters(&schema)?.into();
+                let text = canonical::to_string(&schema);
+                headers = headers_in(&schema, &text)?;
                 if !is_tool {
                     choices = choices_in(&schema);
                 }
                 match definition.kind {
-                    Kind::Tool => Some(canonical::to_string(&schema)),
+                    Kind::Tool => Some(text),
                     Kind::Prompt => listing::prompt_arguments(definition, &schema),
                     Kind::Resource => None,
                 }
@@ -73,9 +74,10 @@ impl Description {
             Some(schema) => supplied_output(input::require_object("output_schema", schema)?)?,
             None => OutputForm::Undeclared,
         };
+        let text = canonical::to_string(listing);
         Ok(Self {
-            listing: canonical::to_string(listing).into(),
-            headers: header_parameters(input)?.into(),
+            headers: headers_in(input, &text)?,
+            listing: text.into(),
             choices: Box::default(),
             output,
             is_read_only: hints["readOnlyHint"] == true,
@@ -98,13 +100,21 @@ impl Description {
     }
 }
 
+/// `text` holds the schema's, and spares most schemas the walk.
+fn headers_in(schema: &Value, text: &str) -> Result<Box<[HeaderParameter]>, String> {
+    match text.contains(headers::ANNOTATION) {
+        true => header_parameters(schema).map(Box::from),
+        false => Ok(Box::default()),
+    }
+}
+
 fn check_input(schema: &Value) -> Result<(), String> {
     check_schema(schema).map_err(|error| format!("its input schema is not valid: {error}"))
 }
 
 fn supplied_output(schema: &Value) -> Result<OutputForm, String> {
-    Validator::new(schema)
-        .map(|validator| OutputForm::Supplied(Box::new(validator)))
+    check_schema(schema)
+        .map(|()| OutputForm::Supplied)
         .map_err(|error| format!("its output schema is not valid: {error}"))
 }
 

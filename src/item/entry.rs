@@ -11,7 +11,7 @@ use super::Item;
 use super::definition::{Definition, Kind, Need};
 use super::description::{Description, OutputForm};
 use super::input::InputSchema;
-use crate::arguments::ArgumentRules;
+use crate::arguments::{ArgumentRules, ResultRules};
 use crate::engine::plain::Streak;
 use crate::engine::projection::{self, Shape};
 
@@ -34,6 +34,7 @@ pub struct Entry {
     pattern: Option<Box<Regex>>,
     // These wait for their first use, and are boxed, as most tools of a large server never get a call.
     rules: OnceLock<Box<ArgumentRules>>,
+    result_rules: OnceLock<Result<Box<ResultRules>, String>>,
     older_listings: OnceLock<Box<OlderListings>>,
 }
 
@@ -68,6 +69,7 @@ impl Entry {
             is_supplied,
             pattern,
             rules: OnceLock::new(),
+            result_rules: OnceLock::new(),
             older_listings: OnceLock::new(),
             item,
         }))
@@ -179,10 +181,16 @@ impl Entry {
 
     /// Holds a successful result to the output schema that the author supplied.
     pub(crate) fn check_output(&self, structured: impl FnOnce() -> Value) -> Result<(), ToolError> {
-        let OutputForm::Supplied(validator) = &self.description.output else {
+        let OutputForm::Supplied = self.description.output else {
             return Ok(());
         };
-        validator.validate(&structured()).map_err(|error| {
+        let rules = self.result_rules.get_or_init(|| {
+            ResultRules::new(self.description.parsed()?["outputSchema"].take()).map(Box::new)
+        });
+        let rules = rules
+            .as_ref()
+            .map_err(|reason| ToolError::internal(reason.clone()))?;
+        rules.check(&structured()).map_err(|error| {
             ToolError::internal(format!("the result breaks its output schema: {error}"))
         })
     }

@@ -15,7 +15,7 @@ pub struct Origin {
 }
 
 impl Origin {
-    fn crate_key(&self) -> impl PartialEq {
+    fn crate_key(&self) -> impl PartialEq + use<> {
         (self.module.split("::").next(), self.version, self.binary)
     }
 }
@@ -30,8 +30,9 @@ pub struct Registration {
 inventory::collect!(Registration);
 
 pub fn items_of(origin: &Origin) -> Vec<Item> {
+    let wanted = origin.crate_key();
     inventory::iter::<Registration>()
-        .filter(|registration| registration.origin.crate_key() == origin.crate_key())
+        .filter(|registration| registration.origin.crate_key() == wanted)
         .map(|registration| Item::new(&registration.definition))
         .collect()
 }

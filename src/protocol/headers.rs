@@ -14,7 +14,7 @@ pub(crate) const SESSION_ID: &str = "mcp-session-id";
 pub(crate) const METHOD: &str = "mcp-method";
 pub(crate) const NAME: &str = "mcp-name";
 
-const ANNOTATION: &str = "x-mcp-header";
+pub(crate) const ANNOTATION: &str = "x-mcp-header";
 const ENCODED_START: &str = "=?base64?";
 const ENCODED_END: &str = "?=";
 

@@ -8,7 +8,7 @@ use mcp_lathe_schema::contract::{Contract, FILE_NAME};
 use mcp_lathe_schema::lint;
 
 use crate::Server;
-use crate::arguments::Validator;
+use crate::arguments::check_schema;
 use crate::client::Client;
 
 const ACCEPT: &str = "MCP_UPDATE_CONTRACT";
@@ -181,7 +181,7 @@ fn store(path: &Path, listed: &Contract) -> Result<(), String> {
 /// A server compiles a derived schema's patterns only when a call needs them.
 fn faulty_schemas(listed: &Contract) -> impl Iterator<Item = String> {
     listed.tools().into_iter().filter_map(|tool| {
-        let reason = Validator::new(&tool["inputSchema"]).err()?;
+        let reason = check_schema(&tool["inputSchema"]).err()?;
         Some(format!(
             "The input schema of the tool {} cannot be enforced: {reason}",
             tool["name"]

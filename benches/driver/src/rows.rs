@@ -140,21 +140,20 @@ impl Bench<'_> {
         &mut self,
         name: &str,
         unit: Unit,
-        goal: f64,
+        (goal, rounds): (f64, usize),
         setup: Setup,
         measure: impl Fn(&Process, &mut Pipes, Instant) -> Result<f64>,
     ) -> Result<()> {
         let Some(command) = self.prepare(name, setup)? else {
             return Ok(());
         };
-        self.report
-            .compare(name, unit, goal, self.plan.rounds, |side| {
-                process::pin(setup.cores)?;
-                let started = Instant::now();
-                let mut process = Process::start(&mut command(side), setup.cores)?;
-                let mut pipes = Pipes::of(&mut process)?;
-                measure(&process, &mut pipes, started)
-            })
+        self.report.compare(name, unit, goal, rounds, |side| {
+            process::pin(setup.cores)?;
+            let started = Instant::now();
+            let mut process = Process::start(&mut command(side), setup.cores)?;
+            let mut pipes = Pipes::of(&mut process)?;
+            measure(&process, &mut pipes, started)
+        })
     }
 
     fn stdio_load(
@@ -166,25 +165,39 @@ impl Bench<'_> {
         in_flight: u64,
     ) -> Result<()> {
         let turn = self.plan.turn;
-        self.stdio(name, Unit::Seconds, goal, setup, |process, pipes, _| {
-            pipes.load(case, in_flight, turn / 4)?;
-            let cpu = process.cpu_time()?;
-            let count = pipes.load(case, in_flight, turn)?;
-            Ok((process.cpu_time()? - cpu).as_secs_f64() / count as f64)
-        })
+        self.stdio(
+            name,
+            Unit::Seconds,
+            (goal, self.plan.rounds),
+            setup,
+            |process, pipes, _| {
+                pipes.load(case, in_flight, turn / 4)?;
+                let cpu = process.cpu_time()?;
+                let count = pipes.load(case, in_flight, turn)?;
+                Ok((process.cpu_time()? - cpu).as_secs_f64() / count as f64)
+            },
+        )
     }
 
     fn start_to_list(&mut self, name: &str, setup: Setup, list: &Case) -> Result<()> {
-        self.stdio(name, Unit::Seconds, 2.0, setup, |_, pipes, started| {
-            let (mut page, arrived) = pipes.once(list)?;
-            let mut waited = arrived - started;
-            while let Some(cursor) = page.get("nextCursor") {
-                let (next, asked) = (cases::page(cursor), Instant::now());
-                let (result, arrived) = pipes.once(&next)?;
-                (page, waited) = (result, waited + (arrived - asked));
-            }
-            Ok(waited.as_secs_f64())
-        })
+        // A round is over in a moment, and so varies more.
+        let rounds = 9 * self.plan.rounds;
+        self.stdio(
+            name,
+            Unit::Seconds,
+            (2.0, rounds),
+            setup,
+            |_, pipes, started| {
+                let (mut page, arrived) = pipes.once(list)?;
+                let mut waited = arrived - started;
+                while let Some(cursor) = page.get("nextCursor") {
+                    let (next, asked) = (cases::page(cursor), Instant::now());
+                    let (result, arrived) = pipes.once(&next)?;
+                    (page, waited) = (result, waited + (arrived - asked));
+                }
+                Ok(waited.as_secs_f64())
+            },
+        )
     }
 
     fn main_rows(&mut self) -> Result<()> {
@@ -210,16 +223,22 @@ impl Bench<'_> {
             ("Resident memory", "VmRSS:"),
             ("Resident memory that is not shared", "RssAnon:"),
         ] {
-            self.stdio(name, Unit::Bytes, 2.0, STANDARD, |process, pipes, _| {
-                pipes.once(&cases::list())?;
-                pipes.load(&add, 1, Duration::from_millis(50))?;
-                process.memory(field)
-            })?;
+            self.stdio(
+                name,
+                Unit::Bytes,
+                (2.0, self.plan.rounds),
+                STANDARD,
+                |process, pipes, _| {
+                    pipes.once(&cases::list())?;
+                    pipes.load(&add, 1, Duration::from_millis(50))?;
+                    process.memory(field)
+                },
+            )?;
         }
         self.stdio(
             "Size of the list of 103 tools",
             Unit::Bytes,
-            1.0,
+            (1.0, 1),
             STANDARD,
             |_, pipes, _| Ok(pipes.once(&cases::list())?.0["tools"].to_string().len() as f64),
         )
