@@ -99,10 +99,11 @@ pub mod __private {
     pub use crate::item::definition::{
         Argument, Definition, Given, Input, Kind, Parameter, TaskUse, fits_header, schema_of,
     };
-    pub use crate::item::invocation::{Injected, named_ahead, whole_ahead};
+    pub use crate::item::invocation::{Injected, read_named, read_whole};
+    pub use crate::item::named::Omissible;
     pub use crate::item::pace::Pace;
     pub use crate::item::probes::Returns;
-    pub use crate::item::registry::{Origin, Registration, item_for, items_of};
+    pub use crate::item::registry::{Origin, Registration, item_for, items_of, type_id_of};
     pub use crate::item::template::{Template, Variable};
 
     pub mod probes {

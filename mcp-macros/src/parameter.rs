@@ -164,6 +164,26 @@ impl Argument {
         self.forwarded.push(attribute);
     }
 
+    /// Whether an attribute stands in for a trait that the type may lack.
+    pub fn is_custom(&self) -> bool {
+        let custom = [
+            "with",
+            "deserialize_with",
+            "schema_with",
+            "skip",
+            "skip_deserializing",
+        ];
+        self.forwarded
+            .iter()
+            .any(|attribute| types::mentions(attribute, &custom))
+    }
+
+    /// Whether its attributes change only its schema and its default.
+    pub fn is_read_as_its_type(&self) -> bool {
+        let is_serde = |attribute: &Attribute| attribute.path().is_ident("serde");
+        !self.flatten && !self.is_custom() && !self.forwarded.iter().any(is_serde)
+    }
+
     /// Whether a name, a type and a description say everything about it.
     pub fn is_plain(&self) -> bool {
         self.forwarded.is_empty() && self.default.is_none() && self.header.is_none()

@@ -17,6 +17,8 @@ mod text;
 mod validator;
 mod walk;
 
+use std::any::Any;
+
 use serde::de::{DeserializeSeed, IgnoredAny};
 use serde_json::Value;
 use serde_json::de::StrRead;
@@ -35,17 +37,45 @@ pub(crate) use soundness::check_schema;
 pub(crate) use text::{Member, members};
 
 /// What one tool, prompt or resource template accepts as arguments.
-#[doc(hidden)]
-pub struct ArgumentRules {
+pub(crate) struct ArgumentRules {
     /// The plan, or why the schema is unusable.
     plan: Result<Plan, String>,
     /// Whether trying the text as it is would mostly be wasted.
     always_repairs: bool,
 }
 
-/// Deserialises into the argument type, and keeps the value.
-type Deserialise<'f> = dyn FnMut(Strict<'_, &mut serde_json::Deserializer<StrRead<'_>>>) -> serde_json::Result<()>
-    + 'f;
+/// JSON text, whose values are checked as they are read.
+#[doc(hidden)]
+pub struct Source<'a, 'de>(Strict<'a, &'a mut serde_json::Deserializer<StrRead<'de>>>);
+
+/// The argument type's value, for whoever knows that type.
+pub(crate) type Arguments = Box<dyn Any>;
+
+/// Deserialises into the argument type.
+type Deserialise<'f> = dyn Fn(Source<'_, '_>) -> serde_json::Result<Arguments> + 'f;
+
+impl<'de> Source<'_, 'de> {
+    /// The only code here that is compiled for each argument type. [`take`] undoes it.
+    pub(crate) fn read<S>(self, seed: S) -> serde_json::Result<Arguments>
+    where
+        S: DeserializeSeed<'de, Value: 'static>,
+    {
+        match seed.deserialize(self.0) {
+            Ok(value) => Ok(Box::new(Some(value))),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+/// Written out, as each call of a combinator would be compiled again for every type.
+pub(crate) fn take<T: 'static>(mut arguments: Arguments) -> T {
+    if let Some(slot) = arguments.downcast_mut::<Option<T>>()
+        && let Some(value) = slot.take()
+    {
+        return value;
+    }
+    unreachable!("arguments are taken once, as the type that read them")
+}
 
 /// Why the argument type refused a text.
 struct Refusal {
@@ -98,26 +128,6 @@ impl ArgumentRules {
         }
     }
 
-    /// Deserialises `raw`, the JSON text of the arguments, after any repairs that it needs.
-    pub fn read<S, T>(&self, seed: S, raw: &str) -> Result<T, ArgumentError>
-    where
-        S: Copy + for<'de> DeserializeSeed<'de, Value = T>,
-    {
-        let mut read = None;
-        self.run(raw, &mut keeping(seed, &mut read))?;
-        Ok(read.expect("a run succeeds only after deserialising"))
-    }
-
-    /// Deserialises arguments that need no repair from the start of `text`, and gives their length.
-    pub fn read_start<S, T>(&self, seed: S, text: &str) -> Option<(T, usize)>
-    where
-        S: Copy + for<'de> DeserializeSeed<'de, Value = T>,
-    {
-        let mut read = None;
-        let length = self.run_on_start(text, &mut keeping(seed, &mut read))?;
-        read.zip(Some(length))
-    }
-
     /// Whether the schema alone keeps arguments within this many levels.
     pub fn nests_within(&self, levels: usize) -> bool {
         self.plan
@@ -125,36 +135,47 @@ impl ArgumentRules {
             .is_ok_and(|plan| plan.nests_within(ROOT, levels))
     }
 
-    fn run_on_start(&self, text: &str, deserialise: &mut Deserialise<'_>) -> Option<usize> {
+    /// Deserialises arguments that need no repair from the start of `text`, and gives their length.
+    pub(crate) fn read_start(
+        &self,
+        text: &str,
+        deserialise: &Deserialise<'_>,
+    ) -> Option<(Arguments, usize)> {
         let plan = self
             .plan
             .as_ref()
             .ok()
             .filter(|plan| plan.whole.is_none())?;
         let mut json = serde_json::Deserializer::from_str(text);
-        deserialise(Strict::new(&mut json, Reading::new(plan).guard(ROOT))).ok()?;
-        Some(json.into_iter::<IgnoredAny>().byte_offset())
+        let reading = Reading::new(plan);
+        let arguments = deserialise(Source(Strict::new(&mut json, reading.guard(ROOT)))).ok()?;
+        Some((arguments, json.into_iter::<IgnoredAny>().byte_offset()))
     }
 
-    fn run(&self, raw: &str, deserialise: &mut Deserialise<'_>) -> Result<(), ArgumentError> {
+    /// Deserialises `raw`, the JSON text of the arguments, after any repairs that it needs.
+    pub(crate) fn read(
+        &self,
+        raw: &str,
+        deserialise: &Deserialise<'_>,
+    ) -> Result<Arguments, ArgumentError> {
         let plan = self
             .plan
             .as_ref()
             .map_err(|reason| ArgumentError::unusable_schema(reason))?;
         let needs_walk = plan.whole.is_some() || self.always_repairs;
-        if !needs_walk && attempt(plan, ROOT, raw, deserialise).is_ok() {
-            return Ok(());
+        if !needs_walk && let Ok(arguments) = attempt(plan, ROOT, raw, deserialise) {
+            return Ok(arguments);
         }
         let raw: &RawValue = serde_json::from_str(raw).map_err(|error| {
             ArgumentError::new(vec![Problem::at_root(format!("not valid JSON: {error}"))])
         })?;
-        let mut read = |text: &str| attempt(plan, ANY, text, deserialise);
+        let mut read = |text: &str| attempt(plan, ANY, text, deserialise).map(drop);
 
         let (repaired, problems) = Walker::run(plan, raw.get(), &mut read, false);
         let mut refusal = None;
         if problems.is_empty() {
-            match read(&repaired) {
-                Ok(()) => return Ok(()),
+            match attempt(plan, ANY, &repaired, deserialise) {
+                Ok(arguments) => return Ok(arguments),
                 Err(refused) => refusal = Some(probe::locate(&repaired, refused)),
             }
         }
@@ -165,32 +186,20 @@ impl ArgumentRules {
     }
 }
 
-/// The only code here that is compiled for each argument type.
-fn keeping<S, T>(
-    seed: S,
-    read: &mut Option<T>,
-) -> impl FnMut(Strict<'_, &mut serde_json::Deserializer<StrRead<'_>>>) -> serde_json::Result<()>
-where
-    S: Copy + for<'de> DeserializeSeed<'de, Value = T>,
-{
-    move |deserializer| {
-        *read = Some(seed.deserialize(deserializer)?);
-        Ok(())
-    }
-}
-
 /// Deserialises `text`, checking it against the node `start` on the way.
 fn attempt(
     plan: &Plan,
     start: NodeId,
     text: &str,
-    deserialise: &mut Deserialise<'_>,
-) -> Result<(), Refusal> {
+    deserialise: &Deserialise<'_>,
+) -> Result<Arguments, Refusal> {
     let reading = Reading::new(plan);
     let mut json = serde_json::Deserializer::from_str(text);
-    let outcome = deserialise(Strict::new(&mut json, reading.guard(start)));
-    outcome.and_then(|()| json.end()).map_err(|error| Refusal {
-        error,
-        trail: reading.into_trail(),
-    })
+    let outcome = deserialise(Source(Strict::new(&mut json, reading.guard(start))));
+    outcome
+        .and_then(|arguments| json.end().map(|()| arguments))
+        .map_err(|error| Refusal {
+            error,
+            trail: reading.into_trail(),
+        })
 }

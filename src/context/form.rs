@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::InputError;
-use crate::arguments::ArgumentRules;
+use crate::arguments::{ArgumentRules, take};
 use crate::item::definition::{SchemaFn, schema_of};
 use crate::sync::lock;
 use crate::types::{ElicitResult, json};
@@ -101,9 +101,15 @@ impl Form {
         params
     }
 
-    pub fn read<T: DeserializeOwned>(&self, answer: ElicitResult) -> Result<T, InputError> {
+    pub fn read<T: DeserializeOwned + 'static>(
+        &self,
+        answer: ElicitResult,
+    ) -> Result<T, InputError> {
         self.rules
-            .read(PhantomData::<T>, &self.known_fields(answer))
+            .read(&self.known_fields(answer), &|source| {
+                source.read(PhantomData::<T>)
+            })
+            .map(take)
             .map_err(|error| {
                 InputError::Failed(format!("the answer does not fit the form: {error}"))
             })

@@ -4,7 +4,6 @@
 //! their type, which finds the end too, and the envelope is parsed from the text around them.
 //! Whatever is unusual leaves this out, and costs the second scan.
 
-use std::any::Any;
 use std::cell::Cell;
 use std::fmt;
 
@@ -17,6 +16,7 @@ use super::peer::{Client, Peer};
 use super::supervise::guarded;
 use super::{Engine, nesting};
 use crate::Context;
+use crate::arguments::Arguments;
 use crate::item::Entry;
 use crate::protocol::headers;
 use crate::sync::read;
@@ -32,12 +32,12 @@ pub(crate) struct Ahead<'a> {
     pub arguments: &'a str,
     /// The tool was named before the envelope was checked, so it is a guess.
     entry: Arc<Entry>,
-    value: Cell<Option<Box<dyn Any>>>,
+    value: Cell<Option<Arguments>>,
 }
 
 impl Ahead<'_> {
     /// The arguments as their Rust type, if they were read for this entry.
-    pub fn value_for(&self, entry: &Entry) -> Option<Box<dyn Any>> {
+    pub fn value_for(&self, entry: &Entry) -> Option<Arguments> {
         self.value
             .take()
             .filter(|_| std::ptr::eq(entry, &*self.entry))
@@ -66,7 +66,7 @@ impl Engine {
             None,
         );
         let (value, length) =
-            guarded(&context, || (entry.definition().read_ahead)(&entry, rest)).ok()??;
+            guarded(&context, || entry.rules().read_start(rest, &entry.reader())).ok()??;
         let (arguments, after) = rest.split_at(length);
         let depth = self.limits.nesting.checked_sub(ENCLOSING_LEVELS)?;
         if !entry.rules().nests_within(depth) && nesting::exceeds(arguments.as_bytes(), depth) {

@@ -7,8 +7,7 @@ use std::pin::Pin;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 
-use super::Entry;
-use super::invocation::{Invocation, ReadAhead};
+use super::invocation::{Invocation, Reader, read_named};
 use super::named::absent;
 use super::output::Output;
 use super::template::Template;
@@ -74,7 +73,7 @@ pub struct Definition {
     pub output_schema: Option<&'static str>,
     pub needs: &'static [Need],
     pub start: fn(&Invocation<'_>) -> Started<Output>,
-    pub read_ahead: fn(&Entry, &str) -> ReadAhead,
+    pub reader: Reader,
     pub list: Option<Lister>,
     pub completers: &'static [(&'static str, Completer)],
 }
@@ -109,7 +108,7 @@ impl Definition {
         output_schema: None,
         needs: &[],
         start: |_| Err(ToolError::internal("the definition has no function")),
-        read_ahead: |_, _| None,
+        reader: read_named::<()>,
         list: None,
         completers: &[],
     };

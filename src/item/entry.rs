@@ -11,15 +11,14 @@ use super::Item;
 use super::definition::{Definition, Kind, Need};
 use super::description::{Description, OutputForm};
 use super::input::InputSchema;
-use crate::arguments::{ArgumentRules, ResultRules};
+use crate::arguments::{ArgumentRules, Arguments, ResultRules, Source};
 use crate::engine::plain::Streak;
 use crate::engine::projection::{self, Shape};
 
 use crate::server::{CacheHint, Hook};
 use crate::{Revision, ToolError, types};
 
-/// It is public only because adapters name it.
-pub struct Entry {
+pub(crate) struct Entry {
     pub(crate) item: Item,
     pub(crate) description: Description,
     /// Outermost first.
@@ -106,6 +105,11 @@ impl Entry {
                 _ => rules.for_strings(),
             })
         })
+    }
+
+    pub(crate) fn reader(&self) -> impl Fn(Source<'_, '_>) -> serde_json::Result<Arguments> {
+        let definition = self.definition();
+        |source: Source<'_, '_>| (definition.reader)(source, definition.argument_names)
     }
 
     /// Its JSON in a list of that revision.

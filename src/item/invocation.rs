@@ -1,18 +1,17 @@
 //! What an adapter can ask for while it starts a function.
 
-use std::any::Any;
 use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use serde::de::{DeserializeOwned, DeserializeSeed};
+use serde::de::DeserializeOwned;
 use tokio::sync::oneshot;
 
 use super::Entry;
 use super::definition::{Need, Work};
-use super::named::{Named, Parameters};
-use crate::arguments::ArgumentError;
+use super::named::{Named, Names, Parameters};
+use crate::arguments::{Arguments, Source, take};
 use crate::engine::plain::Job;
 use crate::engine::supervise::guarded;
 use crate::error::Failure;
@@ -24,30 +23,26 @@ pub struct Invocation<'a> {
     /// The argument object as JSON text.
     arguments: &'a str,
     /// The same as its Rust type, if it was read ahead.
-    value: Cell<Option<Box<dyn Any>>>,
+    value: Cell<Option<Arguments>>,
     /// Where to leave a plain function for the caller to run, if it offers to.
     handover: Option<&'a Cell<Option<Job>>>,
 }
 
-/// Well-formed arguments from the start of a text, and how long they were.
-pub type ReadAhead = Option<(Box<dyn Any>, usize)>;
+/// Reads an argument object into the type that an adapter then [takes](Invocation::arguments).
+pub type Reader = fn(Source<'_, '_>, Names) -> serde_json::Result<Arguments>;
 
-fn names<P>(entry: &Entry) -> Named<P> {
-    Named(entry.definition().argument_names, PhantomData)
+pub fn read_named<P: Parameters + 'static>(
+    source: Source<'_, '_>,
+    names: Names,
+) -> serde_json::Result<Arguments> {
+    source.read(Named::<P>(names, PhantomData))
 }
 
-pub fn named_ahead<P: Parameters + 'static>(entry: &Entry, text: &str) -> ReadAhead {
-    let (value, length) = entry.rules().read_start(names::<P>(entry), text)?;
-    Some((Box::new(value), length))
-}
-
-pub fn whole_ahead<T: DeserializeOwned + 'static>(entry: &Entry, text: &str) -> ReadAhead {
-    let (value, length) = entry.rules().read_start(PhantomData::<T>, text)?;
-    Some((Box::new(value), length))
-}
-
-fn refused(error: ArgumentError) -> ToolError {
-    Failure::Arguments(error.to_string()).into_error()
+pub fn read_whole<T: DeserializeOwned + 'static>(
+    source: Source<'_, '_>,
+    _: Names,
+) -> serde_json::Result<Arguments> {
+    source.read(PhantomData::<T>)
 }
 
 impl<'a> Invocation<'a> {
@@ -61,7 +56,7 @@ impl<'a> Invocation<'a> {
         }
     }
 
-    pub(crate) fn with_value(self, value: Option<Box<dyn Any>>) -> Self {
+    pub(crate) fn with_value(self, value: Option<Arguments>) -> Self {
         Self {
             value: Cell::new(value),
             ..self
@@ -72,26 +67,22 @@ impl<'a> Invocation<'a> {
         Self { handover, ..self }
     }
 
-    pub fn named<P: Parameters + 'static>(&self) -> Result<P, ToolError> {
-        self.read(names(self.entry))
-    }
-
-    pub fn whole<T: DeserializeOwned + 'static>(&self) -> Result<T, ToolError> {
-        self.read(PhantomData)
-    }
-
-    fn read<T: 'static>(
-        &self,
-        seed: impl Copy + for<'de> DeserializeSeed<'de, Value = T>,
-    ) -> Result<T, ToolError> {
-        match self.value.take().map(<Box<dyn Any>>::downcast) {
-            Some(Ok(value)) => Ok(*value),
-            _ => self
-                .entry
-                .rules()
-                .read(seed, self.arguments)
-                .map_err(refused),
+    pub fn arguments<T: 'static>(&self) -> Result<T, ToolError> {
+        match self.read() {
+            Ok(arguments) => Ok(take(arguments)),
+            Err(error) => Err(error),
         }
+    }
+
+    fn read(&self) -> Result<Arguments, ToolError> {
+        if let Some(arguments) = self.value.take() {
+            return Ok(arguments);
+        }
+        let read = self
+            .entry
+            .rules()
+            .read(self.arguments, &self.entry.reader());
+        read.map_err(|error| Failure::Arguments(error.to_string()).into_error())
     }
 
     pub fn receiver<T: Send + Sync + 'static>(&self) -> Result<Arc<T>, ToolError> {

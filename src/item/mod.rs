@@ -9,7 +9,8 @@ mod input;
 #[allow(missing_docs, reason = "public only for macro output")]
 pub(crate) mod invocation;
 mod listing;
-mod named;
+#[allow(missing_docs, reason = "public only for macro output")]
+pub(crate) mod named;
 pub(crate) mod output;
 #[allow(missing_docs, reason = "public only for macro output")]
 pub(crate) mod pace;

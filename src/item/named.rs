@@ -7,7 +7,7 @@ use serde::de::{
     self, DeserializeOwned, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor,
 };
 
-type Names = &'static [&'static str];
+pub type Names = &'static [&'static str];
 
 pub trait Parameters: Sized {
     const COUNT: usize;
@@ -65,6 +65,27 @@ impl<Earlier: Parameters, T: DeserializeOwned> Parameters for (Earlier, T) {
             Some(value) => Ok((earlier, value)),
             None => Ok((earlier, absent(names[Earlier::COUNT])?)),
         }
+    }
+}
+
+/// Marks a parameter with a default. It comes as `None` only if it was left out.
+pub struct Omissible;
+
+impl<Earlier: Parameters, T: DeserializeOwned> Parameters for (Earlier, Option<T>, Omissible) {
+    const COUNT: usize = Earlier::COUNT + 1;
+    type Slots = (Earlier::Slots, Option<T>);
+
+    fn fill<'de, A: MapAccess<'de>>(
+        slots: &mut Self::Slots,
+        index: usize,
+        names: Names,
+        map: &mut A,
+    ) -> Result<(), A::Error> {
+        <(Earlier, T)>::fill(slots, index, names, map)
+    }
+
+    fn finish<E: de::Error>(slots: Self::Slots, names: Names) -> Result<Self, E> {
+        Ok((Earlier::finish(slots.0, names)?, slots.1, Omissible))
     }
 }
 

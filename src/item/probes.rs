@@ -2,12 +2,13 @@
 
 use std::fmt::Display;
 use std::marker::PhantomData;
+use std::pin::Pin;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::definition::SchemaFn;
+use super::definition::{SchemaFn, Work};
 use super::output::{IntoOutput, Json, Output, kind};
 use crate::ToolError;
 
@@ -30,6 +31,13 @@ pub struct Conversion<R, T> {
 impl<R, T> Conversion<R, T> {
     pub fn apply(self, returned: R) -> Result<Output, ToolError> {
         (self.convert)((self.split)(returned)?)
+    }
+}
+
+impl<R: 'static, T: 'static> Conversion<R, T> {
+    /// Behind `dyn`, tools of one return type share this future's code, which keeps rebuilds short.
+    pub fn after(self, call: Pin<Box<dyn Future<Output = R> + Send>>) -> Work<Output> {
+        Box::pin(async move { self.apply(call.await) })
     }
 }
 

@@ -23,8 +23,12 @@ impl Origin {
 pub struct Registration {
     pub origin: Origin,
     /// Each function has a type of its own, which identifies it under any path or `use`.
-    pub function: &'static (dyn Any + Sync),
+    pub function: TypeId,
     pub definition: Definition,
+}
+
+pub const fn type_id_of<F: 'static>(_: &F) -> TypeId {
+    TypeId::of::<F>()
 }
 
 inventory::collect!(Registration);
@@ -40,12 +44,7 @@ pub fn items_of(origin: &Origin) -> Vec<Item> {
 pub fn item_for(function: &dyn Any, spelling: &str, kind: Kind) -> Item {
     static BY_FUNCTION: LazyLock<HashMap<TypeId, &Definition>> = LazyLock::new(|| {
         inventory::iter::<Registration>()
-            .map(|registration| {
-                (
-                    <dyn Any>::type_id(registration.function),
-                    &registration.definition,
-                )
-            })
+            .map(|registration| (registration.function, &registration.definition))
             .collect()
     });
     match BY_FUNCTION.get(&function.type_id()) {
@@ -119,7 +118,7 @@ macro_rules! __register {
         #[allow(deprecated, clippy::all, clippy::pedantic)]
         const _: () = {
             $crate::__private::inventory::submit! {
-                $crate::__private::Registration { origin: $crate::__origin!(), function: &$function, definition: $definition }
+                $crate::__private::Registration { origin: $crate::__origin!(), function: $crate::__private::type_id_of(&$function), definition: $definition }
             }
         };
     };

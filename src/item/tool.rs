@@ -16,8 +16,13 @@ type Function = Box<dyn Fn(Value, Context) -> Work<Output> + Send + Sync>;
 
 static DEFINITION: Definition = Definition {
     needs: &[super::definition::Need::Context],
-    start: |call| Ok(call.receiver::<Function>()?(call.whole()?, call.context())),
-    read_ahead: super::invocation::whole_ahead::<Value>,
+    start: |call| {
+        Ok(call.receiver::<Function>()?(
+            call.arguments()?,
+            call.context(),
+        ))
+    },
+    reader: super::invocation::read_whole::<Value>,
     ..Definition::BLANK
 };
 

@@ -76,7 +76,16 @@ pub fn start(function: &Function, owner: Option<&Owner>, arguments: &Arguments) 
         quote!(#ident)
     };
     let conversion = conversion(function);
-    let running = if function.is_async {
+    let borrows = function
+        .receiver
+        .is_some_and(|receiver| receiver != Receiver::Shared)
+        || function
+            .parameters
+            .iter()
+            .any(|it| !matches!(it.passing, Passing::Value));
+    let running = if function.is_async && !borrows {
+        quote_spanned!(ident.span()=> #conversion.after(__lathe::Box::pin(#path(#(#values),*))))
+    } else if function.is_async {
         quote_spanned!(ident.span()=> __lathe::Box::pin(async move { #conversion.apply(#path(#(#values),*).await) }))
     } else {
         quote!(#call.blocking(__lathe::Box::new(move || #conversion.apply(#path(#(#values),*)))))

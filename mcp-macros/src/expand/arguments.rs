@@ -1,7 +1,7 @@
 //! How the argument object is described and read.
 //!
-//! Plain parameters go through one generic reader that tools share, which keeps rebuilds fast.
-//! Attributes need serde's and schemars' own derives, on a struct made for the function.
+//! Parameters go through one generic reader that tools share, which keeps rebuilds fast. Attributes
+//! need a struct made for the function: to derive its schema, and for `#[serde]` its reader too.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
@@ -19,15 +19,19 @@ pub struct Arguments {
     pub items: TokenStream,
     /// An expression of type `Input`.
     pub input: TokenStream,
-    /// A function that reads the same type ahead of the call.
-    pub read_ahead: TokenStream,
-    /// A statement that reads `call` into the variables of [`binding`].
+    /// An expression of type `Reader`.
+    pub reader: TokenStream,
+    /// Statements that read `call` into the variables of [`binding`].
     pub read: TokenStream,
 }
 
 /// The adapter's variable for the nth argument.
 pub fn binding(index: usize) -> Ident {
     format_ident!("__argument{index}", span = Span::mixed_site())
+}
+
+fn default_function(index: usize) -> Ident {
+    format_ident!("__default{index}")
 }
 
 pub fn call() -> Ident {
@@ -53,8 +57,15 @@ impl Checks<'_> {
         if self.is_generic(ty) {
             return quote!(#ty);
         }
-        self.conditions
-            .push(quote_spanned!(ty.span()=> <#ty as __lathe::Argument>::USABLE));
+        // Both the struct and the reader may name it.
+        let condition = quote_spanned!(ty.span()=> <#ty as __lathe::Argument>::USABLE);
+        if self
+            .conditions
+            .iter()
+            .all(|other| other.to_string() != condition.to_string())
+        {
+            self.conditions.push(condition);
+        }
         quote!(<#ty as __lathe::Given<__USABLE>>::Type)
     }
 }
@@ -66,17 +77,22 @@ impl Arguments {
             owner,
             conditions: Vec::new(),
         };
+        let all = |test: fn(&Argument) -> bool| arguments.iter().all(|(it, _)| test(it));
+        let is_generic = arguments.iter().any(|(_, ty)| checks.is_generic(ty));
         let mut this = match arguments[..] {
             [(only, ty)] if only.flatten && only.is_plain() => {
                 Self::whole(TokenStream::new(), checks.checked(ty), binding(0))
             }
-            _ if arguments
-                .iter()
-                .all(|(argument, _)| argument.is_plain() && !argument.flatten) =>
-            {
-                Self::named(&arguments, &mut checks)
+            _ if all(|it| it.is_plain() && !it.flatten) => Self::named(&arguments, &mut checks),
+            _ if all(Argument::is_read_as_its_type) && !is_generic => {
+                let Self { items, input, .. } = Self::derived(&arguments, &mut checks, false);
+                Self {
+                    items,
+                    input,
+                    ..Self::named(&arguments, &mut checks)
+                }
             }
-            _ => Self::derived(&arguments, &mut checks),
+            _ => Self::derived(&arguments, &mut checks, true),
         };
         let conditions = checks.conditions;
         if !conditions.is_empty() {
@@ -91,46 +107,46 @@ impl Arguments {
         Self {
             items,
             input: quote!(__lathe::Input::Whole(__lathe::schema_of::<#ty>)),
-            read_ahead: quote!(__lathe::whole_ahead::<#ty>),
-            read: quote!(let #pattern = #call.whole::<#ty>()?;),
+            reader: quote!(__lathe::read_whole::<#ty>),
+            read: quote!(let #pattern = #call.arguments::<#ty>()?;),
         }
     }
 
     fn named(arguments: &[(&Argument, &Type)], checks: &mut Checks) -> Self {
         let (mut types, mut pattern) = (quote!(()), quote!(()));
-        let mut parameters = Vec::new();
+        let (mut parameters, mut defaults) = (Vec::new(), Vec::new());
         for (index, (argument, ty)) in arguments.iter().enumerate() {
             let (ty, binding) = (checks.checked(ty), binding(index));
             let docs = description(&argument.docs).unwrap_or(quote!(""));
             parameters.push(quote!(__lathe::Parameter::of::<#ty>(#docs)));
-            types = quote!((#types, #ty));
-            pattern = quote!((#pattern, #binding));
+            let Some(default) = &argument.default else {
+                (types, pattern) = (quote!((#types, #ty)), quote!((#pattern, #binding)));
+                continue;
+            };
+            types = quote!((#types, ::core::option::Option<#ty>, __lathe::Omissible));
+            pattern = quote!((#pattern, #binding, _));
+            defaults.push(match default {
+                DefaultValue::OfType => quote!(let #binding = #binding.unwrap_or_default();),
+                DefaultValue::Given(_) => {
+                    let function = default_function(index);
+                    quote!(let #binding = #binding.unwrap_or_else(#function);)
+                }
+            });
         }
         let call = call();
         Self {
             items: TokenStream::new(),
             input: quote!(__lathe::Input::Named(&[#(#parameters),*])),
-            read_ahead: quote!(__lathe::named_ahead::<#types>),
-            read: quote!(let #pattern = #call.named::<#types>()?;),
+            reader: quote!(__lathe::read_named::<#types>),
+            read: quote!(let #pattern = #call.arguments::<#types>()?; #(#defaults)*),
         }
     }
 
-    fn derived(arguments: &[(&Argument, &Type)], checks: &mut Checks) -> Self {
+    fn derived(arguments: &[(&Argument, &Type)], checks: &mut Checks, is_read: bool) -> Self {
         let (mut items, mut fields) = (TokenStream::new(), Vec::new());
         let (mut generics, mut generic_values) = (Vec::new(), Vec::new());
         for (index, (argument, ty)) in arguments.iter().enumerate() {
-            let custom = [
-                "with",
-                "deserialize_with",
-                "schema_with",
-                "skip",
-                "skip_deserializing",
-            ];
-            let is_custom = argument
-                .forwarded
-                .iter()
-                .any(|attribute| mentions(attribute, &custom));
-            let mut field_type = if is_custom {
+            let mut field_type = if argument.is_custom() {
                 quote!(#ty)
             } else {
                 checks.checked(ty)
@@ -146,8 +162,13 @@ impl Arguments {
             let binding = binding(index);
             fields.push(quote!(#attributes #binding: #field_type));
         }
+        let reading = match is_read {
+            true => quote!(#[derive(::mcp_lathe::serde::Deserialize)]),
+            false => quote!(#[allow(dead_code)]),
+        };
         items.extend(quote! {
-            #[derive(::mcp_lathe::serde::Deserialize, ::mcp_lathe::schemars::JsonSchema)]
+            #reading
+            #[derive(::mcp_lathe::schemars::JsonSchema)]
             #[serde(crate = "::mcp_lathe::serde", rename = "arguments")]
             #[schemars(crate = "::mcp_lathe::schemars")]
             struct __Arguments<#(#generics),*> { #(#fields),* }
@@ -181,7 +202,7 @@ fn field_attributes(
     let default = argument.default.as_ref().map(|default| match default {
         DefaultValue::OfType => quote!(#[serde(default)]),
         DefaultValue::Given(value) => {
-            let function = format_ident!("__default{index}");
+            let function = default_function(index);
             let path = function.to_string();
             let body = if string_literal(value).is_some() || is_string(ty) {
                 quote_spanned!(value.span()=> ::core::convert::Into::into(#value))

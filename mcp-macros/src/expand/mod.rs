@@ -27,7 +27,7 @@ pub fn definition(function: &Function, owner: Option<&Owner>) -> TokenStream {
     let Arguments {
         items,
         input,
-        read_ahead,
+        reader,
         ..
     } = &arguments;
     let names = function.arguments().map(|(argument, _)| &argument.name);
@@ -78,7 +78,7 @@ pub fn definition(function: &Function, owner: Option<&Owner>) -> TokenStream {
             input: #input,
             output: || #conversion.schema,
             start: #start,
-            read_ahead: #read_ahead,
+            reader: #reader,
             #fields
             ..__lathe::Definition::BLANK
         }
