@@ -103,7 +103,7 @@ fn as_list(value: &Value) -> &[Value] {
 }
 
 /// The JSON pointer in a reference to the same document.
-pub(crate) fn local_pointer(reference: &str) -> Option<Cow<'_, str>> {
+pub fn local_pointer(reference: &str) -> Option<Cow<'_, str>> {
     percent_encoding::percent_decode_str(reference.strip_prefix('#')?)
         .decode_utf8()
         .ok()

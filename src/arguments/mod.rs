@@ -5,6 +5,7 @@
 //! decide goes to the [`Walker`], which repairs slips and lists every problem.
 
 mod compile;
+mod effort;
 mod guard;
 mod objects;
 mod plan;

@@ -8,6 +8,9 @@ use super::guard::{Guard, Reading};
 use super::plan::{Plan, ROOT, Scalar};
 use super::{Validator, check_schema, compile};
 
+/// A plan can grow faster than its schema, which a client takes from any server.
+const PLANNED_BYTES: usize = 16 << 10;
+
 /// The guards that check arguments pass most results several times as fast as the validator,
 /// which judges the rest.
 pub(crate) struct ResultRules {
@@ -20,11 +23,14 @@ impl ResultRules {
     /// Says what is wrong with a schema that is not valid.
     pub fn new(schema: Value) -> Result<Self, String> {
         check_schema(&schema)?;
-        let mut plan = compile::plan(&schema, false, &[])?;
-        let whole = plan.whole.take();
+        let is_small = schema.to_string().len() <= PLANNED_BYTES;
+        let mut plan = is_small
+            .then(|| compile::plan(&schema, false, &[]))
+            .transpose()?;
+        let whole = plan.as_mut().and_then(|plan| plan.whole.take());
         Ok(Self {
             schema,
-            plan: whole.is_none().then_some(plan),
+            plan: plan.filter(|_| whole.is_none()),
             validator: whole.map(Ok).map(OnceLock::from).unwrap_or_default(),
         })
     }

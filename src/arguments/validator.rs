@@ -3,6 +3,7 @@
 use boon::{Compiler, Draft, ErrorKind, InstanceToken, SchemaIndex, Schemas, ValidationError};
 use serde_json::Value;
 
+use super::effort::Effort;
 use super::problems::{self, Problem, Segment, shown};
 use crate::text::clip;
 
@@ -13,6 +14,7 @@ const LOCATION: &str = "mcp-lathe:///schema.json";
 pub(super) struct Validator {
     schemas: Schemas,
     root: SchemaIndex,
+    effort: Effort,
 }
 
 impl Validator {
@@ -28,6 +30,7 @@ impl Validator {
     }
 
     fn compile(mut compiler: Compiler, schema: &Value) -> Result<Self, String> {
+        let effort = Effort::new(schema)?;
         compiler.set_default_draft(Draft::V2020_12);
         compiler.use_loader(Box::new(boon::SchemeUrlLoader::new()));
         let mut schemas = Schemas::new();
@@ -36,7 +39,11 @@ impl Validator {
             .add_resource(LOCATION, schema.clone())
             .map_err(worded)?;
         let root = compiler.compile(LOCATION, &mut schemas).map_err(worded)?;
-        Ok(Self { schemas, root })
+        Ok(Self {
+            schemas,
+            root,
+            effort,
+        })
     }
 
     /// Checks `value`. The error is short, with a line for each bad field.
@@ -49,10 +56,13 @@ impl Validator {
     }
 
     pub(super) fn problems(&self, value: &Value) -> Vec<Problem> {
-        self.schemas
-            .validate(value, self.root)
-            .err()
-            .map_or_else(Vec::new, |e| explain(&e, value))
+        let check = || match self.schemas.validate(value, self.root) {
+            Ok(()) => Vec::new(),
+            Err(error) => explain(&error, value),
+        };
+        let checked = self.effort.within_bounds(value, check);
+        checked
+            .unwrap_or_else(|cause| vec![Problem::at_root(format!("cannot be checked: {cause}"))])
     }
 }
 
