@@ -16,8 +16,6 @@ use crate::report::{Report, Unit};
 use crate::stdio::Pipes;
 use crate::{Plan, build, http};
 
-const CONNECTIONS: usize = 16;
-
 /// A server program, and the environment that it runs in.
 #[derive(Clone, Copy)]
 struct Setup<'a> {
@@ -25,6 +23,7 @@ struct Setup<'a> {
     program: &'static str,
     environment: &'a [(&'a str, &'a str)],
     cores: &'static [usize],
+    connections: usize,
 }
 
 const STANDARD: Setup = Setup {
@@ -32,6 +31,7 @@ const STANDARD: Setup = Setup {
     program: "standard",
     environment: &[],
     cores: SERVER_CORE,
+    connections: 16,
 };
 const WIDE: Setup = Setup {
     group: "wide",
@@ -113,14 +113,14 @@ impl Bench<'_> {
             let (process, address) = Process::listen(&mut command(side), setup.cores)?;
             let case = case(side, address)?;
             let (_, length) = http::once(address, &case)?;
-            http::load(address, &case, length, CONNECTIONS, turn / 2)?;
+            http::load(address, &case, length, setup.connections, turn / 2)?;
             servers.push((process, address, case, length));
         }
         self.report
             .compare(name, Unit::Seconds, goal, self.plan.rounds, |side| {
                 let (process, address, case, length) = &servers[side as usize];
                 let (cpu, started) = (process.cpu_time()?, Instant::now());
-                let latencies = http::load(*address, case, *length, CONNECTIONS, turn)?;
+                let latencies = http::load(*address, case, *length, setup.connections, turn)?;
                 Ok(figure(Turn {
                     latencies,
                     cpu: process.cpu_time()? - cpu,
@@ -262,6 +262,22 @@ impl Bench<'_> {
             ..STANDARD
         };
         self.http("Plain `fn` tool, HTTP", 2.0, WIDE, &cases::add("add_plain"))?;
+        let alone = Setup {
+            connections: 1,
+            ..WIDE
+        };
+        self.http(
+            "Plain `fn` tool, HTTP, one connection",
+            2.0,
+            alone,
+            &cases::add("add_plain"),
+        )?;
+        self.http(
+            "Small call, HTTP, one connection",
+            2.0,
+            alone,
+            &cases::add("add"),
+        )?;
         self.stdio_load(
             "Plain `fn` tool, stdio, one at a time",
             2.0,
