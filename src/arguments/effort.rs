@@ -3,12 +3,13 @@
 //! With references, a few lines of schema can exhaust its stack, or take it years. This counts
 //! every subschema that it could apply to every part of a value, and gives up early.
 
-use std::collections::HashMap;
 use std::panic::resume_unwind;
 use std::thread;
 
 use mcp_lathe_schema::keywords::{self, Slot};
 use serde_json::Value;
+
+use super::references::{Targets, visit};
 
 /// Compiling grows faster than the number of objects and booleans in a schema.
 const MAX_PARTS: usize = 20_000;
@@ -18,37 +19,35 @@ const MAX_DEPTH: usize = 1_000;
 const SHALLOW: usize = 32;
 /// A debug build of the validator takes about 12 kB for each.
 const STACK_BYTES: usize = MAX_DEPTH * (48 << 10);
-/// How many may be applied in all, and how many more for each part of the value.
-const STEPS: (usize, usize) = (1_000_000, 50);
+/// How many may be applied to any value.
+const STEPS: usize = 1_000_000;
+/// How many more for each part of the value: as many as the schema has, within these bounds.
+const STEPS_PER_PART: (usize, usize) = (50, 1_000);
 
 pub(super) struct Effort {
     schema: Value,
-    has_subschemas: bool,
+    parts: usize,
 }
 
-fn visit<'v>(value: &'v Value, visitor: &mut dyn FnMut(&'v Value)) {
-    visitor(value);
-    match value {
-        Value::Array(items) => items.iter().for_each(|item| visit(item, visitor)),
-        Value::Object(members) => members.values().for_each(|member| visit(member, visitor)),
-        _ => {}
+/// How many subschemas it may have, if that is few enough to compile.
+pub(super) fn measure(schema: &Value) -> Result<usize, String> {
+    let mut parts = 0;
+    visit(schema, &mut |part| {
+        parts += usize::from(part.is_object() || part.is_boolean())
+    });
+    if parts > MAX_PARTS {
+        return Err(format!(
+            "it holds more than {MAX_PARTS} objects and booleans"
+        ));
     }
+    Ok(parts)
 }
 
 impl Effort {
     pub fn new(schema: &Value) -> Result<Self, String> {
-        let mut parts = 0;
-        visit(schema, &mut |part| {
-            parts += usize::from(part.is_object() || part.is_boolean())
-        });
-        if parts > MAX_PARTS {
-            return Err(format!(
-                "it holds more than {MAX_PARTS} objects and booleans"
-            ));
-        }
         Ok(Self {
+            parts: measure(schema)?,
             schema: schema.clone(),
-            has_subschemas: parts > 1,
         })
     }
 
@@ -71,15 +70,16 @@ impl Effort {
         counted.map_err(|excess| match excess {
             Excess::Depth => format!("it takes more than {MAX_DEPTH} subschemas inside each other"),
             Excess::Steps => "there are too many ways to read it".into(),
+            Excess::Reference => "a reference in its schema has an unusual spelling".into(),
         })
     }
 
     fn count(&self, value: &Value, depth: usize) -> Result<(), Excess> {
-        if !self.has_subschemas {
+        if self.parts == 1 && self.schema.get("$ref").is_none() {
             return Ok(());
         }
-        let mut steps = STEPS.0;
-        visit(value, &mut |_| steps += STEPS.1);
+        let (mut steps, per_part) = (STEPS, self.parts.clamp(STEPS_PER_PART.0, STEPS_PER_PART.1));
+        visit(value, &mut |_| steps = steps.saturating_add(per_part));
         let mut count = Count {
             root: &self.schema,
             targets: None,
@@ -94,57 +94,7 @@ impl Effort {
 enum Excess {
     Depth,
     Steps,
-}
-
-/// What references can lead to. Where that depends on URLs, it errs towards more.
-struct Targets<'s> {
-    /// The root and each schema with an id, by the end of that id if it is a plain name.
-    resources: Vec<(Option<&'s str>, &'s Value)>,
-    anchors: HashMap<&'s str, Vec<&'s Value>>,
-}
-
-fn plain_name(url: &str) -> Option<&str> {
-    let name = url
-        .rsplit('/')
-        .next()
-        .filter(|name| !name.starts_with('.'))?;
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
-    (!name.is_empty() && name.bytes().all(is_plain)).then_some(name)
-}
-
-impl<'s> Targets<'s> {
-    fn of(root: &'s Value) -> Self {
-        let (mut resources, mut anchors) = (Vec::new(), HashMap::<_, Vec<_>>::new());
-        visit(root, &mut |part| {
-            let text = |keyword| part.get(keyword).and_then(Value::as_str);
-            let id = text("$id").or(text("id"));
-            if id.is_some() || std::ptr::eq(part, root) {
-                resources.push((id.and_then(plain_name), part));
-            }
-            let in_id = id.and_then(|id| Some(id.split_once('#')?.1));
-            for anchor in [text("$anchor"), text("$dynamicAnchor"), in_id]
-                .into_iter()
-                .flatten()
-            {
-                anchors.entry(anchor).or_default().push(part);
-            }
-        });
-        Self { resources, anchors }
-    }
-
-    fn find(&self, reference: &str) -> Vec<&'s Value> {
-        let (url, fragment) = reference.split_at(reference.find('#').unwrap_or(reference.len()));
-        let fragment = keywords::local_pointer(fragment).unwrap_or_default();
-        if !fragment.is_empty() && !fragment.starts_with('/') {
-            return self.anchors.get(&*fragment).cloned().unwrap_or_default();
-        }
-        let wanted = plain_name(url);
-        let resources = self.resources.iter();
-        resources
-            .filter(|(name, _)| name.zip(wanted).is_none_or(|(name, wanted)| name == wanted))
-            .filter_map(|(_, resource)| resource.pointer(&fragment))
-            .collect()
-    }
+    Reference,
 }
 
 struct Count<'s> {
@@ -182,8 +132,14 @@ impl<'s> Count<'s> {
         for keyword in ["$ref", "$dynamicRef", "$recursiveRef"] {
             if let Some(reference) = schema.get(keyword).and_then(Value::as_str) {
                 let targets = self.targets.get_or_insert_with(|| Targets::of(self.root));
-                let (searched, found) = (targets.resources.len(), targets.find(reference));
+                let (searched, found) = (targets.resource_count(), targets.find(reference));
                 self.spend(searched)?;
+                // The validator has the metaschemas built in. They take a few subschemas for each level of a value.
+                match (reference.contains("json-schema.org/"), found.is_empty()) {
+                    (true, _) if self.depth < MAX_DEPTH => return Err(Excess::Depth),
+                    (false, true) => return Err(Excess::Reference),
+                    _ => {}
+                }
                 for target in found {
                     self.apply(target, value)?;
                 }
@@ -213,6 +169,7 @@ impl<'s> Count<'s> {
         let mut apply = |part| self.apply(schema, part);
         match (keywords::applies_to(keyword), keyword, slot, value) {
             (_, "$defs" | "definitions", ..) => Ok(()),
+            (_, "then", ..) if has_another_tag(&parent["if"], value) => Ok(()),
             (None, ..) | (_, "dependentSchemas", ..) => apply(value),
             (_, "properties", Slot::Name(name), _) => value.get(name).map_or(Ok(()), apply),
             (Some("array"), _, Slot::Index(index), _) => value.get(index).map_or(Ok(()), apply),
@@ -232,11 +189,27 @@ impl<'s> Count<'s> {
     }
 }
 
+/// Whether `condition` fixes a member of `value` to other strings than it holds.
+fn has_another_tag(condition: &Value, value: &Value) -> bool {
+    let differs = |(name, property): (&String, &Value)| {
+        let allowed = property
+            .as_object()
+            .filter(|it| !it.contains_key("$ref"))
+            .and_then(keywords::allowed_values);
+        value[name].is_string() && allowed.is_some_and(|allowed| !allowed.contains(&value[name]))
+    };
+    // Older dialects ignore what stands beside a reference.
+    condition.get("$ref").is_none()
+        && condition["properties"]
+            .as_object()
+            .is_some_and(|all| all.iter().any(differs))
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::{Map, json};
 
-    use super::super::ResultRules;
+    use super::super::validator::Validator;
     use super::*;
 
     /// Definitions that each lead to the next, and `link` says how.
@@ -258,13 +231,17 @@ mod tests {
     }
 
     fn verdict(schema: Value, value: &Value) -> String {
-        let checked = ResultRules::new(schema).and_then(|rules| rules.check(value));
-        checked.err().unwrap_or_default()
+        let problems = Validator::new(&schema).and_then(|validator| validator.judge(value));
+        problems.map_or_else(
+            |cause| cause,
+            |found| found.into_iter().map(|it| it.message).collect(),
+        )
     }
 
     #[test]
     fn schemas_that_would_exhaust_the_validator_are_refused() {
         let by_anchor = |n| json!({"$anchor": format!("d{n}"), "$ref": format!("#d{}", n + 1)});
+        let by_url = |n| json!({"$ref": format!("mcp-lathe:///schema.json#/$defs/d{}", n + 1)});
         let branch = json!({"properties": {"left": {"$ref": "#"}}, "type": "object"});
         for (schema, value, cause) in [
             (chain(3_000, next), json!(1), "inside each other"),
@@ -278,6 +255,12 @@ mod tests {
                 json!({"oneOf": [branch, branch]}),
                 nested(60),
                 "too many ways",
+            ),
+            (chain(3_000, by_url), json!(1), "inside each other"),
+            (
+                json!({"$ref": "#/$defs/a/allOf/00", "$defs": {"a": {"allOf": [{}]}}}),
+                json!(1),
+                "unusual spelling",
             ),
             (chain(30_000, next), json!(1), "more than 20000 objects"),
         ] {
@@ -295,5 +278,30 @@ mod tests {
         assert!(verdict(chain(450, next), &json!(1)).contains("expected string"));
         assert!(verdict(tree, &nested(127)).contains("got the number 1"));
         assert_eq!(verdict(many, &json!(vec!["a"; 300_000])), "");
+        let titled = Vec::from_iter((0..250).map(|n| json!({"const": n, "title": "A country"})));
+        assert_eq!(
+            verdict(json!({"items": {"oneOf": titled}}), &json!(vec![0; 6_000])),
+            ""
+        );
+    }
+
+    #[test]
+    fn a_recursive_union_of_conditions_and_a_metaschema_take_deep_values() {
+        let case = |n: u8| json!({"if": {"properties": {"op": {"const": n.to_string()}}}, "then": {"properties": {"not": {"$ref": "#"}}}});
+        let value = (0..100).fold(
+            json!({"op": "0"}),
+            |inner, _| json!({"op": "3", "not": inner}),
+        );
+        assert_eq!(
+            verdict(json!({"allOf": Vec::from_iter((0..10).map(case))}), &value),
+            ""
+        );
+        assert_eq!(
+            verdict(
+                json!({"$ref": "https://json-schema.org/draft/2020-12/schema"}),
+                &value
+            ),
+            ""
+        );
     }
 }

@@ -11,6 +11,7 @@ mod objects;
 mod plan;
 mod probe;
 mod problems;
+mod references;
 mod results;
 mod soundness;
 mod strict;

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::guard::{Guard, Reading};
 use super::plan::{Plan, ROOT, Scalar};
-use super::{Validator, check_schema, compile};
+use super::{Validator, check_schema, compile, problems};
 
 /// A plan can grow faster than its schema, which a client takes from any server.
 const PLANNED_BYTES: usize = 16 << 10;
@@ -42,7 +42,13 @@ impl ResultRules {
             return Ok(());
         }
         let validator = self.validator.get_or_init(|| Validator::new(&self.schema));
-        validator.as_ref()?.validate(value)
+        match validator.as_ref()?.judge(value) {
+            Ok(found) if found.is_empty() => {}
+            Ok(found) => return Err(problems::list(&found, "value")),
+            // The tool has run, and whoever wrote the result could as well have written a lax schema.
+            Err(cause) => tracing::warn!("a result was not checked against its schema: {cause}"),
+        }
+        Ok(())
     }
 }
 
@@ -91,6 +97,17 @@ mod tests {
     }
 
     #[test]
+    fn a_result_that_is_too_costly_to_check_is_kept() {
+        let branch = json!({"properties": {"a": {"$ref": "#"}}, "type": "object"});
+        let rules = ResultRules::new(json!({"oneOf": [branch, branch]})).unwrap();
+        assert!(rules.check(&json!({"a": 1})).is_err());
+        assert_eq!(
+            rules.check(&(0..60).fold(json!(1), |a, _| json!({"a": a}))),
+            Ok(())
+        );
+    }
+
+    #[test]
     fn the_verdict_is_always_the_validators() {
         let parts = json!([
             {"type": "integer", "minimum": 0},
@@ -112,9 +129,9 @@ mod tests {
             let rules = ResultRules::new(schema.clone()).unwrap();
             for _ in 0..200 {
                 let value = value(&mut random, 3);
-                let verdict = validator.validate(&value);
-                assert_eq!(rules.check(&value), verdict, "{value} under {schema}");
-                verdicts[usize::from(verdict.is_ok())] += 1;
+                let fits = validator.problems(&value).is_empty();
+                assert_eq!(rules.check(&value).is_ok(), fits, "{value} under {schema}");
+                verdicts[usize::from(fits)] += 1;
             }
         }
         assert!(verdicts.iter().all(|count| *count > 2_000), "{verdicts:?}");

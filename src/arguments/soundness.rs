@@ -28,6 +28,7 @@ static ACCEPTED: LazyLock<[Mutex<HashSet<Vec<u8>>>; 2]> = LazyLock::new(Default:
 
 /// Says what [`Validator::new`] would find wrong with `schema`.
 pub(crate) fn check_schema(schema: &Value) -> Result<(), String> {
+    super::effort::measure(schema)?;
     if is_sound_in_parts(schema) {
         return Ok(());
     }

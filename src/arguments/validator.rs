@@ -4,11 +4,11 @@ use boon::{Compiler, Draft, ErrorKind, InstanceToken, SchemaIndex, Schemas, Vali
 use serde_json::Value;
 
 use super::effort::Effort;
-use super::problems::{self, Problem, Segment, shown};
+use super::problems::{Problem, Segment, shown};
 use crate::text::clip;
 
 /// boon files every schema under a URL.
-const LOCATION: &str = "mcp-lathe:///schema.json";
+pub(super) const LOCATION: &str = "mcp-lathe:///schema.json";
 
 /// A compiled schema. The default dialect is 2020-12, and no file or URL is ever read.
 pub(super) struct Validator {
@@ -46,23 +46,19 @@ impl Validator {
         })
     }
 
-    /// Checks `value`. The error is short, with a line for each bad field.
-
-    pub fn validate(&self, value: &Value) -> Result<(), String> {
-        match &self.problems(value)[..] {
-            [] => Ok(()),
-            found => Err(problems::list(found, "value")),
-        }
+    /// What is wrong with `value`. One that is too costly to check is refused for that.
+    pub(super) fn problems(&self, value: &Value) -> Vec<Problem> {
+        let unchecked = |cause| vec![Problem::at_root(format!("cannot be checked: {cause}"))];
+        self.judge(value).unwrap_or_else(unchecked)
     }
 
-    pub(super) fn problems(&self, value: &Value) -> Vec<Problem> {
+    /// What is wrong with `value`, or else why finding out would cost too much.
+    pub(super) fn judge(&self, value: &Value) -> Result<Vec<Problem>, String> {
         let check = || match self.schemas.validate(value, self.root) {
             Ok(()) => Vec::new(),
             Err(error) => explain(&error, value),
         };
-        let checked = self.effort.within_bounds(value, check);
-        checked
-            .unwrap_or_else(|cause| vec![Problem::at_root(format!("cannot be checked: {cause}"))])
+        self.effort.within_bounds(value, check)
     }
 }
 

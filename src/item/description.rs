@@ -5,7 +5,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::Value;
 
 use super::definition::{Definition, Kind};
-use super::input::{self, InputSchema, object_schema};
+use super::input::{self, InputSchema, Properties, object_schema};
 use super::listing;
 use crate::arguments::check_schema;
 use crate::protocol::headers::{self, HeaderParameter, header_parameters};
@@ -33,10 +33,17 @@ pub(crate) enum OutputForm {
 
 impl Description {
     /// That of an annotated function, which is served as `name`.
-    pub fn of_function(definition: &Definition, name: &str) -> Result<Self, String> {
+    pub fn of_function(
+        definition: &Definition,
+        name: &str,
+        properties: &mut Properties,
+    ) -> Result<Self, String> {
         let is_tool = definition.kind == Kind::Tool;
         let (mut headers, mut choices) = Default::default();
-        let input = match is_tool.then(|| input::assembled(definition)).flatten() {
+        let input = match is_tool
+            .then(|| input::assembled(definition, properties))
+            .flatten()
+        {
             Some(text) => Some(text),
             None => {
                 let schema = match InputSchema::of(definition)? {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::Item;
 use super::definition::{Definition, Kind, Need};
 use super::description::{Description, OutputForm};
-use super::input::InputSchema;
+use super::input::{InputSchema, Properties};
 use crate::arguments::{ArgumentRules, Arguments, ResultRules, Source};
 use crate::engine::plain::Streak;
 use crate::engine::projection::{self, Shape};
@@ -41,13 +41,13 @@ pub(crate) struct Entry {
 type OlderListings = [OnceLock<Option<Box<str>>>; Revision::ALL.len() - 1];
 
 impl Entry {
-    pub(crate) fn new(mut item: Item) -> Result<Arc<Self>, String> {
+    pub(crate) fn new(mut item: Item, properties: &mut Properties) -> Result<Arc<Self>, String> {
         if let Some(fault) = item.fault.take() {
             return Err(fault);
         }
         let (definition, is_supplied) = (item.definition, item.supplied.is_some());
-        let (description, pattern) =
-            check(&mut item).map_err(|cause| format!("{item} cannot be served: {cause}"))?;
+        let (description, pattern) = check(&mut item, properties)
+            .map_err(|cause| format!("{item} cannot be served: {cause}"))?;
         let hooks: Vec<_> = item
             .layers
             .iter()
@@ -207,7 +207,10 @@ impl Entry {
     }
 }
 
-fn check(item: &mut Item) -> Result<(Description, Option<Box<Regex>>), String> {
+fn check(
+    item: &mut Item,
+    properties: &mut Properties,
+) -> Result<(Description, Option<Box<Regex>>), String> {
     let definition = item.definition;
     check_needs(item)?;
     item.scopes
@@ -221,7 +224,7 @@ fn check(item: &mut Item) -> Result<(Description, Option<Box<Regex>>), String> {
     }
     let description = match item.supplied.take() {
         Some(supplied) => (*supplied)?,
-        None => Description::of_function(definition, &item.name)?,
+        None => Description::of_function(definition, &item.name, properties)?,
     };
     let pattern = definition
         .template

@@ -2,7 +2,7 @@
 
 use std::any::TypeId;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::rc::Rc;
 
 use mcp_lathe_schema::{canonical, portable};
 use schemars::SchemaGenerator;
@@ -11,7 +11,6 @@ use serde_json::{Map, Value};
 use super::definition::{Definition, Input, Parameter};
 use crate::engine::reply::JsonBuffer;
 use crate::protocol::headers::header_parameters;
-use crate::sync::lock;
 
 /// The argument object's schema, and who wrote it.
 pub(super) enum InputSchema {
@@ -61,21 +60,20 @@ struct Property {
     is_required: bool,
 }
 
-impl Property {
-    /// Most parameters of a server have one of a few types, so each is derived and rewritten once.
-    fn of(parameter: &Parameter) -> Option<Arc<Self>> {
-        type Key = (TypeId, bool);
-        static KNOWN: Mutex<BTreeMap<Key, Option<Arc<Property>>>> = Mutex::new(BTreeMap::new());
+/// Most parameters of a server have one of a few types, so each is derived and rewritten once.
+/// This lasts for one batch of items, as a hand-written schema may change while the server runs.
+#[derive(Default)]
+pub(crate) struct Properties(BTreeMap<(TypeId, bool), Option<Rc<Property>>>);
 
+impl Properties {
+    fn of(&mut self, parameter: &Parameter) -> Option<Rc<Property>> {
         let key = (parameter.type_id, parameter.description.is_empty());
-        if let Some(known) = lock(&KNOWN).get(&key) {
-            return known.clone();
-        }
-        let property = Self::alone(parameter).map(Arc::new);
-        lock(&KNOWN).insert(key, property.clone());
-        property
+        let derive = || Property::alone(parameter).map(Rc::new);
+        self.0.entry(key).or_insert_with(derive).clone()
     }
+}
 
+impl Property {
     /// `None` for a type that concerns the whole schema, as a recursive one does.
     fn alone(parameter: &Parameter) -> Option<Self> {
         const MARK: (&str, &str) = ("\0", r"\u0000");
@@ -99,7 +97,7 @@ impl Property {
 }
 
 /// The text of the published schema, if it is no more than its parameters' side by side.
-pub(super) fn assembled(definition: &Definition) -> Option<String> {
+pub(super) fn assembled(definition: &Definition, known: &mut Properties) -> Option<String> {
     /// Far below the size at which types that parameters share stay in `$defs`.
     const MAX_TYPE_BYTES: usize = 4096;
 
@@ -109,7 +107,7 @@ pub(super) fn assembled(definition: &Definition) -> Option<String> {
     let mut properties = Vec::with_capacity(parameters.len());
     let (mut required, mut type_bytes) = (Vec::new(), 0);
     for (&name, parameter) in definition.argument_names.iter().zip(*parameters) {
-        let property = Property::of(parameter)?;
+        let property = known.of(parameter)?;
         type_bytes += property.before_description.len() + property.after_description.len();
         if property.is_required {
             required.put_string(name).put(",");
@@ -209,7 +207,7 @@ mod tests {
                 (u8, char), Value, Option<Value>, HashMap<u16, f64>, BTreeSet<IpAddr>, Handle<u8>, (), Tree)
         });
         let (samples, mut random) = (samples.as_flattened(), fastrand::Rng::with_seed(3));
-        let mut count = 0;
+        let (mut known, mut count) = (Properties::default(), 0);
         for round in 0..600 {
             let names = &["b", "a\"", "B", "é"][..round % 5];
             let pick = |_| samples[random.usize(..samples.len())];
@@ -220,7 +218,7 @@ mod tests {
                 input: Input::Named(parameters),
                 ..Definition::BLANK
             };
-            if let Some(text) = assembled(&definition) {
+            if let Some(text) = assembled(&definition, &mut known) {
                 assert_eq!(text, canonical::to_string(&whole));
                 count += 1;
             }

@@ -29,6 +29,7 @@ use std::sync::Arc;
 use self::definition::Definition;
 use self::description::Description;
 pub(crate) use self::entry::Entry;
+pub(crate) use self::input::Properties;
 pub use self::tool::Tool;
 use crate::server::Layer;
 

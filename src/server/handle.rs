@@ -7,7 +7,7 @@ use super::ServeError;
 use crate::Item;
 use crate::engine::Engine;
 use crate::engine::events::Event;
-use crate::item::Entry;
+use crate::item::{Entry, Properties};
 use crate::sync::{lock, write};
 
 /// Something that clients may have cached, or be watching.
@@ -139,10 +139,11 @@ impl ServerHandle {
 }
 
 fn add(engine: &Engine, items: Vec<Item>) -> Result<(), String> {
+    let mut properties = Properties::default();
     let mut changes = Vec::new();
     let outcome = items.into_iter().try_for_each(|mut item| {
         item.layers.push(engine.layer.clone());
-        let entry = Entry::new(item)?;
+        let entry = Entry::new(item, &mut properties)?;
         let change = write(&engine.catalog).insert(entry)?;
         changes.extend((!changes.contains(&change)).then_some(change));
         Ok(())

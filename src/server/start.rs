@@ -10,7 +10,7 @@ use super::logging::log_to_stderr;
 use super::options::Command;
 use super::{ServeError, ServeOptions, Server};
 use crate::engine::{Catalog, Engine};
-use crate::item::Entry;
+use crate::item::{Entry, Properties};
 use crate::seal::{self, Sealer};
 use crate::transport::{lines, stdio};
 
@@ -40,7 +40,7 @@ impl Server {
         let served = tokio::runtime::Runtime::new()
             .map_err(ServeError::io("start the runtime"))
             .and_then(|runtime| {
-                let served = runtime.block_on(server.serve(options));
+                let served = runtime.block_on(server.serve_on(options, true));
                 // What still runs has had its time.
                 runtime.shutdown_background();
                 served
@@ -50,6 +50,10 @@ impl Server {
 
     /// Serves on your own tokio runtime, until the end of input, SIGTERM, Ctrl-C or [`ServerHandle::shutdown`](crate::ServerHandle::shutdown).
     pub async fn serve(self, options: ServeOptions) -> Result<(), ServeError> {
+        self.serve_on(options, false).await
+    }
+
+    async fn serve_on(self, options: ServeOptions, owns_runtime: bool) -> Result<(), ServeError> {
         let (server, options) = self.take_on(options)?;
         let server = server.with_redis_from_environment()?;
         #[cfg(feature = "http")]
@@ -57,7 +61,7 @@ impl Server {
             return crate::transport::http::serve(server, options.http).await;
         }
         let _ = options;
-        stdio::serve(server.start()?.joined().await?).await
+        stdio::serve(server.start()?.joined().await?, owns_runtime).await
     }
 
     /// Applies the options that hold on any transport, and returns the rest.
@@ -114,10 +118,11 @@ impl Server {
         if self.items.is_empty() && !catalog.is_open {
             faults.push(NOTHING_OFFERED.to_owned());
         }
+        let mut properties = Properties::default();
         for mut item in self.items {
             item.layers.push(layer.clone());
             faults.extend(
-                Entry::new(item)
+                Entry::new(item, &mut properties)
                     .and_then(|entry| catalog.insert(entry))
                     .err(),
             );

@@ -21,7 +21,8 @@ use crate::engine::peer::Peer;
 use crate::engine::plain::Turn;
 use crate::sync::lock;
 
-pub(crate) async fn serve(engine: Arc<Engine>) -> Result<(), ServeError> {
+/// On an author's runtime, plain functions keep to its pool: it may set their stack size, and waits for them.
+pub(crate) async fn serve(engine: Arc<Engine>, owns_runtime: bool) -> Result<(), ServeError> {
     let _signals = signals::stop_on_signal(&engine, std::time::Duration::ZERO)?;
     let (input, output) =
         os::take_standard_streams().map_err(ServeError::io("take over the standard streams"))?;
@@ -34,6 +35,7 @@ pub(crate) async fn serve(engine: Arc<Engine>) -> Result<(), ServeError> {
     let reader = Reader {
         inbox: lines::Inbox::new(&engine, &peer, Blocking(Arc::new(input))),
         ended: Some(ended),
+        runs_functions: owns_runtime,
     };
     Reader::start(Arc::new(Mutex::new(reader)), Handle::current());
     let reading = async { end.await.map_err(io::Error::other)? };
@@ -54,10 +56,11 @@ fn on_thread(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()>
     thread.spawn(work).map(drop)
 }
 
-/// Its thread also runs quick plain functions. If one blocks, a new thread reads on.
+/// Its thread may also run quick plain functions. If one blocks, a new thread reads on.
 struct Reader {
     inbox: lines::Inbox<Blocking>,
     ended: Option<oneshot::Sender<io::Result<()>>>,
+    runs_functions: bool,
 }
 
 impl Reader {
@@ -69,12 +72,16 @@ impl Reader {
     }
 
     fn read(reader: &Arc<Mutex<Self>>, runtime: &Handle) {
+        let runs_functions = lock(reader).runs_functions;
         loop {
             let (received, turn) = Turn::gather(|| runtime.block_on(lock(reader).inbox.receive()));
             if !matches!(received, Ok(true)) {
                 return lock(reader).end(received.map(drop));
             }
-            if let Some(turn) = turn {
+            let Some(turn) = turn else { continue };
+            if !runs_functions {
+                turn.break_up();
+            } else {
                 let (reader, runtime) = (reader.clone(), runtime.clone());
                 if !turn.run_here(Box::new(|| Self::start(reader, runtime))) {
                     return;

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, Weak};
 use std::task::{Context, Waker};
@@ -113,25 +114,27 @@ impl Turn {
         left.relief = None;
         // Those that joined too late are left over. Their tasks poll again with a real waker.
         let mut task = Context::from_waker(Waker::noop());
-        left.supervisors
-            .retain_mut(|supervisor| supervisor.as_mut().poll(&mut task).is_pending());
+        left.supervisors.retain_mut(|supervisor| {
+            let poll = AssertUnwindSafe(|| supervisor.as_mut().poll(&mut task));
+            catch_unwind(poll).is_ok_and(|polled| polled.is_pending())
+        });
         self.spread(left);
         true
     }
 
     /// Gives each waiting function a thread and each call a task, as if none had been quick.
-    pub(super) fn break_up(&self) {
+    pub fn break_up(&self) {
         let left = lock(&self.left).take();
         left.into_iter().for_each(|left| self.spread(left));
     }
 
     fn spread(&self, left: Left) {
         left.relief.into_iter().for_each(|relief| relief());
-        for supervisor in left.supervisors {
-            self.runtime.spawn(supervisor);
-        }
         for function in left.functions {
             self.runtime.spawn_blocking(function);
+        }
+        for supervisor in left.supervisors {
+            self.runtime.spawn(supervisor);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The one thread of a process that breaks up turns which drag on. It sleeps while there are none.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, LazyLock, Mutex, Weak};
 use std::thread::{self, Thread};
 use std::time::Duration;
@@ -35,7 +36,8 @@ fn patrol() {
         let begun = std::mem::take(&mut *lock(&BEGUN));
         thread::sleep(PATIENCE);
         for turn in begun.iter().filter_map(Weak::upgrade) {
-            turn.break_up();
+            // Tokio panics when the system refuses it a thread, and later turns need watching too.
+            let _ = catch_unwind(AssertUnwindSafe(|| turn.break_up()));
         }
     }
 }

@@ -48,14 +48,10 @@ fn accepted(request: &Parts) -> (bool, bool) {
 }
 
 /// The rest of a body, after its `first` chunk.
-async fn collect(
-    first: Option<Bytes>,
-    mut chunks: BodyDataStream,
-    limit: usize,
-) -> Result<Bytes, Fault> {
+async fn collect(first: Bytes, mut chunks: BodyDataStream, limit: usize) -> Result<Bytes, Fault> {
     /// A declared length is believed only this far before the bytes have come.
     const TRUSTED: u64 = 1 << 20;
-    let first = first.unwrap_or_default();
+
     let expected = HttpBody::size_hint(&chunks).lower().min(TRUSTED) as usize;
     let mut message = Recycled(Vec::new());
     buffers::reserve(&mut message.0, first.len() + expected);
@@ -149,17 +145,16 @@ impl Endpoint {
             return Err(Fault::too_large(limit));
         }
         let mut chunks = body.into_data_stream();
-        let first = chunks
-            .next()
-            .now_or_never()
-            .flatten()
-            .transpose()
-            .map_err(unreadable)?;
-        // A small body has come with the head, and needs neither a copy nor a timer.
-        let rest = match first {
-            Some(whole) if chunks.is_end_stream() && whole.len() <= limit => return Ok(whole),
-            first => Box::pin(timeout(patience, collect(first, chunks, limit))),
+        let first = match chunks.next().now_or_never() {
+            Some(Some(chunk)) => chunk.map_err(unreadable)?,
+            Some(None) => return Ok(Bytes::new()),
+            None => Bytes::new(),
         };
+        // A small body has come with the head, and needs neither a copy nor a timer.
+        if chunks.is_end_stream() && first.len() <= limit {
+            return Ok(first);
+        }
+        let rest = Box::pin(timeout(patience, collect(first, chunks, limit)));
         match rest.await {
             Ok(message) => message,
             Err(_) => {
