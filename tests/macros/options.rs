@@ -97,6 +97,23 @@ async fn another_macro_can_write_the_function() {
     assert_eq!(text(&pipe.call("scale", json!({"amount": 4})).await), "8");
 }
 
+#[mcp_tool]
+async fn page(#[arg(default = Some(5))] size: Option<u8>, #[arg(default)] from: u8) -> String {
+    format!("{size:?} {from}")
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_default_stands_in_for_what_is_left_out_and_not_for_a_null_that_fits() {
+    let mut pipe = offering(tools![page]);
+    for (arguments, expected) in [
+        (json!({}), "Some(5) 0"),
+        (json!({"size": null, "from": null}), "None 0"),
+        (json!({"size": "7", "from": 1}), "Some(7) 1"),
+    ] {
+        assert_eq!(text(&pipe.call("page", arguments).await), expected);
+    }
+}
+
 const INPUT: &str = r#"{"$schema": "http://json-schema.org/draft-07/schema#", "type": "object", "properties": {"n": {"type": ["integer", "null"], "multipleOf": 2}}}"#;
 const OUTPUT: &str =
     r#"{"type": "object", "properties": {"half": {"const": 1}}, "required": ["half"]}"#;

@@ -16,6 +16,27 @@ pub fn stalled() -> Body {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_streamed_body_is_read_to_its_end_and_no_further() {
+    // It panics if it is polled after its end.
+    let in_pieces = |pieces: Vec<String>| {
+        let next =
+            async |mut rest: std::vec::IntoIter<_>| Some((Ok::<_, Infallible>(rest.next()?), rest));
+        Body::from_stream(futures_util::stream::unfold(pieces.into_iter(), next))
+    };
+    let (web, message) = (Web::new(fixture::server()), sum().to_string());
+
+    for pieces in [
+        vec![message.clone()],
+        message.chars().map(String::from).collect(),
+    ] {
+        let reply = web.post(&sum()).body(in_pieces(pieces)).json(200).await;
+        assert_eq!(text(&reply), "3");
+    }
+    let empty = web.post(&sum()).body(in_pieces(Vec::new()));
+    assert_error(&empty.json(400).await, -32700, "Parse error");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_foreign_origin_is_refused_before_the_body_is_read() {
     let web = Web::new(fixture::server().allow_host("tools.test"));
     for origin in [
