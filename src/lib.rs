@@ -97,9 +97,10 @@ pub mod __private {
     pub use inventory;
 
     pub use crate::item::definition::{
-        Argument, Definition, Given, Input, Kind, Parameter, TaskUse, fits_header, schema_of,
+        Argument, Definition, Given, Input, Kind, Parameter, SchemaFn, Started, TaskUse,
+        fits_header, schema_of,
     };
-    pub use crate::item::invocation::{Injected, read_named, read_whole};
+    pub use crate::item::invocation::{Injected, Invocation, read_named, read_whole};
     pub use crate::item::named::Omissible;
     pub use crate::item::pace::Pace;
     pub use crate::item::probes::Returns;

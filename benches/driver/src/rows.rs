@@ -1,6 +1,7 @@
 //! The rows that run servers.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::Command;
@@ -82,9 +83,8 @@ impl Bench<'_> {
             return Ok(None);
         }
         for side in Side::BOTH {
-            if !self.built.contains_key(&(side, setup.program)) {
-                self.built
-                    .insert((side, setup.program), build::program(side, setup.program)?);
+            if let Entry::Vacant(place) = self.built.entry((side, setup.program)) {
+                place.insert(build::program(side, setup.program)?);
             }
         }
         let programs = Side::BOTH.map(|side| self.built[&(side, setup.program)].clone());
@@ -108,19 +108,15 @@ impl Bench<'_> {
             return Ok(());
         };
         let turn = self.plan.turn;
-        let mut servers = Vec::new();
-        for side in Side::BOTH {
-            let (process, address) = Process::listen(&mut command(side), setup.cores)?;
-            let case = case(side, address)?;
-            let (_, length) = http::once(address, &case)?;
-            http::load(address, &case, length, setup.connections, turn / 2)?;
-            servers.push((process, address, case, length));
-        }
         self.report
             .compare(name, Unit::Seconds, goal, self.plan.rounds, |side| {
-                let (process, address, case, length) = &servers[side as usize];
+                // Costs differ by a tenth or more from one launch to the next, so each round has its own.
+                let (process, address) = Process::listen(&mut command(side), setup.cores)?;
+                let case = case(side, address)?;
+                let (_, length) = http::once(address, &case)?;
+                http::load(address, &case, length, setup.connections, turn / 2)?;
                 let (cpu, started) = (process.cpu_time()?, Instant::now());
-                let latencies = http::load(*address, case, *length, setup.connections, turn)?;
+                let latencies = http::load(address, &case, length, setup.connections, turn)?;
                 Ok(figure(Turn {
                     latencies,
                     cpu: process.cpu_time()? - cpu,

@@ -15,7 +15,7 @@ fn this() -> Ident {
 }
 
 /// Picks the conversion for the return type by autoref: `Result` first, then what it holds.
-pub fn conversion(function: &Function) -> TokenStream {
+fn conversion(function: &Function) -> TokenStream {
     let (kind, returns) = (kind_name(function.kind), &function.returns);
     quote_spanned! {returns.span()=>
         (&&&(&&&::mcp_lathe::__private::Returns::<::mcp_lathe::kind::#kind, #returns>::PROBE).__split()).__conversion()
@@ -90,7 +90,34 @@ pub fn start(function: &Function, owner: Option<&Owner>, arguments: &Arguments) 
     } else {
         quote!(#call.blocking(__lathe::Box::new(move || #conversion.apply(#path(#(#values),*)))))
     };
-    quote!(|#call| { #setup __lathe::Ok(#running) })
+    let signature =
+        quote!((#call: &__lathe::Invocation<'_>) -> __lathe::Started<::mcp_lathe::Output>);
+    pointer(
+        owner,
+        quote!(#call),
+        signature,
+        quote!(#setup __lathe::Ok(#running)),
+    )
+}
+
+/// The schema of what the function returns, if it has one.
+pub fn output(function: &Function, owner: Option<&Owner>) -> TokenStream {
+    let conversion = conversion(function);
+    let signature = quote!(() -> ::core::option::Option<__lathe::SchemaFn>);
+    pointer(owner, quote!(), signature, quote!(#conversion.schema))
+}
+
+/// A function pointer. A closure costs each rebuild a second function, but only it can name `Self`.
+fn pointer(
+    owner: Option<&Owner>,
+    parameters: TokenStream,
+    signature: TokenStream,
+    body: TokenStream,
+) -> TokenStream {
+    match owner {
+        Some(_) => quote!(|#parameters| { #body }),
+        None => quote!({ fn __adapter #signature { #body } __adapter }),
+    }
 }
 
 /// Calls a `list` or `complete` function. One that is named through `Self` gets the receiver too.

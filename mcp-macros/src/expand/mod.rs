@@ -31,7 +31,7 @@ pub fn definition(function: &Function, owner: Option<&Owner>) -> TokenStream {
         ..
     } = &arguments;
     let names = function.arguments().map(|(argument, _)| &argument.name);
-    let conversion = adapter::conversion(function);
+    let output = adapter::output(function, owner);
     let start = adapter::start(function, owner, &arguments);
 
     let mut fields = Fields::default();
@@ -76,7 +76,7 @@ pub fn definition(function: &Function, owner: Option<&Owner>) -> TokenStream {
             module: ::core::module_path!(),
             argument_names: &[#(#names),*],
             input: #input,
-            output: || #conversion.schema,
+            output: #output,
             start: #start,
             reader: #reader,
             #fields
