@@ -120,5 +120,8 @@ impl std::error::Error for ClientError {}
 pub(super) fn excerpt(text: &str) -> String {
     const LENGTH: usize = 400;
     let text = text.trim();
-    crate::text::clip(text, LENGTH).into()
+    if text.len() <= LENGTH {
+        return text.to_owned();
+    }
+    format!("{}…", &text[..text.floor_char_boundary(LENGTH)])
 }
