@@ -212,8 +212,6 @@ impl<'r, 'f> Walker<'r, 'f> {
     }
 
     fn number(&mut self, node: &Node, text: &str, place: &Place<'_>) {
-        let takes = |wanted: &dyn Fn(&Kind) -> bool| node.shapes.iter().any(|s| wanted(&s.kind));
-        let takes_fractions = takes(&|kind| matches!(kind, Kind::Number { .. }));
         // Most numbers are small integers that fit, which needs none of what follows.
         if let Ok(integer) = text.parse::<i64>()
             && text != "-0"
@@ -221,6 +219,8 @@ impl<'r, 'f> Walker<'r, 'f> {
         {
             return self.draft.text.push_str(text);
         }
+        let takes = |wanted: &dyn Fn(&Kind) -> bool| node.shapes.iter().any(|s| wanted(&s.kind));
+        let takes_fractions = takes(&|kind| matches!(kind, Kind::Number { .. }));
         let float = Scalar::Float(text.parse().unwrap_or(f64::NAN));
         let digits =
             text::whole_number(text).filter(|digits| digits == text || !node.admits(float));

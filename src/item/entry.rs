@@ -14,7 +14,6 @@ use super::input::{InputSchema, Properties};
 use crate::arguments::{ArgumentRules, Arguments, ResultRules, Source};
 use crate::engine::plain::Streak;
 use crate::engine::projection::{self, Shape};
-
 use crate::server::{CacheHint, Hook};
 use crate::{Revision, ToolError, types};
 

@@ -115,14 +115,6 @@ impl<'de, E: de::Error> Deserializer<'de> for Absent<E> {
 
 pub(super) struct Named<P>(pub Names, pub PhantomData<fn() -> P>);
 
-impl<P> Clone for Named<P> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<P> Copy for Named<P> {}
-
 impl<'de, P: Parameters> DeserializeSeed<'de> for Named<P> {
     type Value = P;
 

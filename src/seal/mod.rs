@@ -14,7 +14,6 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use chacha20poly1305::aead::{Aead, Payload};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-
 use sha2::{Digest, Sha256};
 
 pub use self::handle::Handle;

@@ -21,7 +21,6 @@ pub(crate) struct Turn {
     left: Mutex<Option<Left>>,
 }
 
-#[derive(Default)]
 struct Left {
     functions: VecDeque<Job>,
     supervisors: Vec<Supervisor>,
