@@ -34,6 +34,7 @@ mod error;
 #[cfg(any(feature = "client", feature = "http"))]
 mod host;
 mod item;
+mod json;
 #[cfg(doctest)]
 mod manual;
 #[cfg(feature = "otel")]
@@ -96,6 +97,8 @@ pub mod __private {
 
     pub use inventory;
 
+    pub use crate::arguments::take;
+    pub use crate::item::declared::{Declare, NoParser, Parser};
     pub use crate::item::definition::{
         Argument, Definition, Given, Input, Kind, Parameter, SchemaFn, Started, TaskUse,
         fits_header, schema_of,
@@ -103,14 +106,14 @@ pub mod __private {
     pub use crate::item::invocation::{Injected, Invocation, read_named, read_whole};
     pub use crate::item::named::Omissible;
     pub use crate::item::pace::Pace;
-    pub use crate::item::probes::Returns;
+    pub use crate::item::probes::{Returns, Written};
     pub use crate::item::registry::{Origin, Registration, item_for, items_of, type_id_of};
-    pub use crate::item::template::{Template, Variable};
+    pub use crate::item::template::{Extent, Template, Variable};
 
     pub mod probes {
         pub use crate::item::pace::{ViaAsync, ViaPlain};
         pub use crate::item::probes::{
-            ViaFound, ViaNested, ViaOutput, ViaResult, ViaSerde, ViaValue,
+            ViaFound, ViaNested, ViaNothing, ViaOutput, ViaResult, ViaSerde, ViaSerialize, ViaValue,
         };
     }
 }

@@ -99,7 +99,7 @@ fn argument(kind: Kind, argument: &Argument, earlier: &[&Argument], errors: &mut
             "another argument has this header, and case does not count; rename one",
         );
     }
-    if let Some(alias) = &argument.alias {
+    if let Some(alias) = argument.aliases.last() {
         errors.add(
             alias,
             "a value sent under an alias would bypass its header; remove `alias` or `header`",

@@ -118,13 +118,23 @@ impl Function {
     }
 }
 
+fn doc_lines(attributes: &[Attribute]) -> impl Iterator<Item = &Expr> {
+    let docs = attributes
+        .iter()
+        .filter(|attribute| attribute.path().is_ident("doc"));
+    docs.filter_map(|attribute| value(&attribute.meta).ok())
+}
+
+/// Whether schemars would take the first line of the doc comment for a title.
+pub fn starts_with_heading(attributes: &[Attribute]) -> bool {
+    let mut lines = doc_lines(attributes).map(|line| Some(string_literal(line)?.value()));
+    let first = lines.find(|line| line.as_ref().is_none_or(|text| !text.trim().is_empty()));
+    first.is_some_and(|line| line.is_none_or(|text| text.trim_start().starts_with('#')))
+}
+
 /// Doc comments as one constant string expression.
 pub fn description(attributes: &[Attribute]) -> Option<TokenStream> {
-    let lines: Vec<&Expr> = attributes
-        .iter()
-        .filter(|attribute| attribute.path().is_ident("doc"))
-        .filter_map(|attribute| value(&attribute.meta).ok())
-        .collect();
+    let lines = Vec::from_iter(doc_lines(attributes));
     let line_text = |line: &Expr| {
         let text = string_literal(line)?.value();
         Some(

@@ -11,7 +11,7 @@ use crate::errors::Errors;
 use crate::expand::{self, Owner};
 use crate::function::Function;
 use crate::options::Kind;
-use crate::{check, types};
+use crate::{check, declare, types};
 
 /// Parses the item, or gives it back with an error that says where the attribute belongs.
 fn parse<T: syn::parse::Parse>(item: TokenStream, belongs: &str) -> Result<T, TokenStream> {
@@ -169,7 +169,7 @@ pub fn data_type(options: TokenStream, item: TokenStream) -> TokenStream {
         quote!(impl #parameters ::mcp_lathe::HeaderArgument for #ident #arguments #bounds {})
     });
     // Helper attributes must follow the derive that declares them, which may be the author's own.
-    let mut item = input.clone();
+    let mut item = declare::data_type(&input);
     item.attrs.insert(0, parse_quote!(#[derive(#(#derives),*)]));
     item.attrs
         .push(parse_quote!(#[serde(crate = "::mcp_lathe::serde")]));

@@ -4,6 +4,7 @@
 //! and `expand` writes a descriptor with a thin adapter.
 
 mod check;
+mod declare;
 mod errors;
 mod expand;
 mod function;

@@ -31,7 +31,7 @@ pub struct Argument {
     pub complete: Option<syn::Path>,
     /// Its members are arguments themselves.
     pub flatten: bool,
-    pub alias: Option<Meta>,
+    pub aliases: Vec<Meta>,
 }
 
 pub enum DefaultValue {
@@ -151,7 +151,7 @@ impl Argument {
                     self.name = name.value();
                 } else {
                     if option.path().is_ident("alias") {
-                        self.alias = Some(option.clone());
+                        self.aliases.push(option.clone());
                     }
                     kept.push(option);
                 }
@@ -181,7 +181,23 @@ impl Argument {
     /// Whether its attributes change only its schema and its default.
     pub fn is_read_as_its_type(&self) -> bool {
         let is_serde = |attribute: &Attribute| attribute.path().is_ident("serde");
-        !self.flatten && !self.is_custom() && !self.forwarded.iter().any(is_serde)
+        !self.is_custom() && !self.forwarded.iter().any(is_serde)
+    }
+
+    /// The key that the nth argument is read under. The runtime gathers a flattened one's members there.
+    pub fn key(&self, index: usize) -> String {
+        match self.flatten {
+            true => format!("\0{index}"),
+            false => self.name.clone(),
+        }
+    }
+
+    pub fn has_default(&self) -> bool {
+        self.default.is_some()
+            || self
+                .forwarded
+                .iter()
+                .any(|it| types::mentions(it, &["default"]))
     }
 
     /// Whether a name, a type and a description say everything about it.

@@ -6,18 +6,27 @@ use iri_string::template::UriTemplateStr;
 use syn::{Error, LitStr};
 
 pub struct Template {
-    /// A regular expression with one group for each variable outside the query, then one for the query.
-    pub pattern: String,
+    /// A regular expression for each `{…}`, with a group for each variable outside the query.
+    pub groups: Vec<String>,
+    /// What stands before the query's variables.
+    pub query_opener: char,
     pub variables: Vec<Variable>,
 }
 
 pub struct Variable {
     pub name: String,
-    pub in_query: bool,
+    pub extent: Extent,
     /// What stands between the items of an exploded list.
     pub separator: Option<char>,
-    /// Whether the template leaves room for a value that starts with a slash.
-    pub may_be_absolute: bool,
+}
+
+/// What a value may be, as the runtime's enum of this name says.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Extent {
+    Segment,
+    RelativePath,
+    AnyPath,
+    Query,
 }
 
 impl Template {
@@ -33,50 +42,36 @@ impl Template {
             ));
         }
         let mut template = Self {
-            pattern: "^".into(),
+            groups: Vec::new(),
+            // `{&x}` goes on with a query that the fixed text has opened.
+            query_opener: if text.contains("{?") { '?' } else { '&' },
             variables: Vec::new(),
         };
-        let mut rest = text.as_str();
-        while let Some((literal, after)) = rest.split_once('{') {
-            let (expression, after) = after.split_once('}').unwrap_or((after, ""));
-            template
-                .add_literal(literal)
-                .and_then(|()| template.add_expression(expression, literal))
-                .map_err(|message| Error::new_spanned(uri, message))?;
-            rest = after;
+        let pieces = Vec::from_iter(text.split(['{', '}']));
+        for (index, piece) in pieces.iter().enumerate() {
+            let added = match index % 2 {
+                1 => template.add_expression(piece, pieces[index - 1], &pieces[index + 1..]),
+                _ if template.has_query() && !piece.is_empty() => Err(QUERY_LAST.into()),
+                _ => Ok(()),
+            };
+            added.map_err(|message| Error::new_spanned(uri, message))?;
         }
-        template
-            .add_literal(rest)
-            .map_err(|message| Error::new_spanned(uri, message))?;
-        if template.has_query() {
-            // `{&x}` goes on with a query that the fixed text has opened.
-            let opener = if text.contains("{?") { '?' } else { '&' };
-            template
-                .pattern
-                .push_str(&format!("(?:[{opener}]([^#]*))?"));
-        }
-        template.pattern.push('$');
         Ok(template)
     }
 
     fn has_query(&self) -> bool {
-        self.variables.iter().any(|variable| variable.in_query)
+        self.variables
+            .iter()
+            .any(|variable| variable.extent == Extent::Query)
     }
 
-    fn add_literal(&mut self, literal: &str) -> Result<(), String> {
-        if self.has_query() && !literal.is_empty() {
-            return Err(QUERY_LAST.into());
-        }
-        for character in literal.chars() {
-            if r"\.+*?()|[]{}^$".contains(character) {
-                self.pattern.push('\\');
-            }
-            self.pattern.push(character);
-        }
-        Ok(())
-    }
-
-    fn add_expression(&mut self, expression: &str, preceding: &str) -> Result<(), String> {
+    /// `preceding` is the fixed text before it, and `following` all the pieces after it.
+    fn add_expression(
+        &mut self,
+        expression: &str,
+        preceding: &str,
+        following: &[&str],
+    ) -> Result<(), String> {
         let operator = expression
             .chars()
             .next()
@@ -86,6 +81,9 @@ impl Template {
             return Err(QUERY_LAST.into());
         }
         let specs = &expression[usize::from(operator.is_some())..];
+        let next = following.get(1).filter(|_| following[0].is_empty());
+        let follows_variable = preceding.is_empty();
+        let mut groups = String::new();
         for (index, spec) in specs.split(',').enumerate() {
             let exploded = spec.ends_with('*');
             let name = spec.split([':', '*']).next().unwrap_or(spec);
@@ -108,22 +106,35 @@ impl Template {
                     format!(r"(?:;{}(?:=|\b)([^;/?#]*))?", name.replace('.', r"\.")),
                 ),
                 (Some('#'), 0, _) => (',', "(?:#(.*?))?".into()),
+                // What ends the variable before it starts this one, which may also be empty.
+                (Some('+'), 0, _) if follows_variable => (',', "((?:[/?#].*?)?)".into()),
+                // In `docs://help{+path}` the slash ends the fixed text, and is no part of the value.
+                (Some('+'), 0, _) if preceding.ends_with(char::is_alphanumeric) => {
+                    (',', "/(.+?)".into())
+                }
                 (Some('+'), 0, _) => (',', "(.+?)".into()),
                 (Some(_), ..) => (',', "(?:,(.*?))?".into()),
-                (None, 0, _) => (',', "([^/?#]+?)".into()),
+                (None, 0, _) => match spec.split_once(':').filter(|_| next.is_some()) {
+                    // With no text between two variables, only the length tells where one ends.
+                    Some((_, length)) => (',', format!("((?:%..|[^/?#%]){{1,{length}}})")),
+                    None => (',', "([^/?#]+?)".into()),
+                },
                 (None, ..) => (',', "(?:,([^/?#]*?))?".into()),
             };
-            self.pattern.push_str(&group);
-            // As in `file://{+path}` and `https://example.com{+path}`, but not `docs://{+path}`.
-            let opens_path =
-                ["file:", "file://"].contains(&preceding) || !preceding.ends_with(['/', ':']);
+            groups.push_str(&group);
+            let opens_path = follows_variable || ["file:", "file://"].contains(&preceding);
             self.variables.push(Variable {
                 name: name.to_owned(),
-                in_query,
+                extent: match operator {
+                    Some('?' | '&') => Extent::Query,
+                    Some('+') if opens_path && index == 0 => Extent::AnyPath,
+                    Some('+' | '#') => Extent::RelativePath,
+                    _ => Extent::Segment,
+                },
                 separator: exploded.then_some(separator),
-                may_be_absolute: in_query || (operator == Some('+') && opens_path),
             });
         }
+        self.groups.push(groups);
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! What can be read off the spelling of a type.
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::visit_mut::VisitMut;
 use syn::{GenericArgument, Lifetime, PathArguments, Type, parse_quote_spanned, spanned::Spanned};
@@ -51,6 +51,22 @@ pub fn is_injected(ty: &Type) -> bool {
 
 pub fn is_string(ty: &Type) -> bool {
     last_segment(ty).is_some_and(|(name, _)| name == "String")
+}
+
+/// Whether it is an `Option` of something that is none itself.
+pub fn is_single_option(ty: &Type) -> bool {
+    let option = |ty| last_segment(ty).filter(|(name, _)| name == "Option");
+    option(ty).is_some_and(|(_, inner)| inner.and_then(option).is_none())
+}
+
+/// Whether it is made only of types whose readers take just what their schemas say.
+pub fn is_standard(ty: &Type) -> bool {
+    const NAMES: &str = "bool char f32 f64 i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize \
+        String PathBuf Option Box Vec HashMap BTreeMap HashSet BTreeSet \
+        std core string option vec collections path";
+    !any_word(ty.to_token_stream(), &|word| {
+        NAMES.split_whitespace().all(|name| word != name)
+    })
 }
 
 pub fn is_mutable_reference(ty: &Type) -> bool {
@@ -107,12 +123,15 @@ pub fn with_lifetimes(ty: &Type, replacement: &str) -> Type {
 
 /// Whether any of the words occurs as an identifier or keyword.
 pub fn mentions(tokens: &impl ToTokens, words: &[impl AsRef<str>]) -> bool {
-    fn search(tokens: TokenStream, words: &[impl AsRef<str>]) -> bool {
-        tokens.into_iter().any(|token| match token {
-            TokenTree::Ident(ident) => words.iter().any(|word| ident == word.as_ref()),
-            TokenTree::Group(group) => search(group.stream(), words),
-            _ => false,
-        })
-    }
-    search(tokens.to_token_stream(), words)
+    any_word(tokens.to_token_stream(), &|ident| {
+        words.iter().any(|word| ident == word.as_ref())
+    })
+}
+
+fn any_word(tokens: TokenStream, test: &dyn Fn(&Ident) -> bool) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(ident) => test(&ident),
+        TokenTree::Group(group) => any_word(group.stream(), test),
+        _ => false,
+    })
 }

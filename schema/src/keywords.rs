@@ -1,7 +1,5 @@
 //! What the keywords of JSON Schema are for, and how to walk them.
 
-use std::borrow::Cow;
-
 use serde_json::{Map, Value, json};
 
 /// The members of a schema that is an object.
@@ -19,6 +17,36 @@ pub(crate) fn into_keywords(schema: Value) -> Keywords {
     }
 }
 
+/// Whether the schema is `false` spelt as an object.
+pub fn is_never(schema: &Keywords) -> bool {
+    let is_any = |not: &Value| *not == true || not.as_object().is_some_and(Map::is_empty);
+    schema.get("not").is_some_and(is_any)
+}
+
+/// Whether two values are equal as JSON Schema counts it, where `1` is `1.0`.
+pub(crate) fn equal(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Number(_), Value::Number(_)) => compare_numbers(a, b).is_some_and(|it| it.is_eq()),
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| equal(a, b))
+        }
+        (Value::Object(a), Value::Object(b)) => {
+            let is_in_b = |(key, a)| b.get::<String>(key).is_some_and(|b| equal(a, b));
+            a.len() == b.len() && a.iter().all(is_in_b)
+        }
+        _ => a == b,
+    }
+}
+
+/// Whether `value` is of the type `name`.
+pub fn has_type(value: &Value, name: &str) -> bool {
+    match name {
+        "number" => value.is_number(),
+        "integer" => value.as_f64().is_some_and(|number| number.fract() == 0.0),
+        _ => type_of(value) == name,
+    }
+}
+
 /// Whether `keyword` limits the values that a schema accepts, unlike `description` or `default`.
 pub fn is_assertion(keyword: &str) -> bool {
     applies_to(keyword).is_some()
@@ -30,6 +58,15 @@ pub fn is_assertion(keyword: &str) -> bool {
             keyword,
             "allOf" | "anyOf" | "oneOf" | "not" | "if" | "then" | "else"
         )
+}
+
+/// Takes out the keywords that limit values, and leaves the annotations.
+pub(crate) fn take_assertions(schema: &mut Keywords) -> Keywords {
+    let (assertions, annotations) = std::mem::take(schema)
+        .into_iter()
+        .partition(|(keyword, _)| is_assertion(keyword));
+    *schema = annotations;
+    assertions
 }
 
 /// The one type of value that `keyword` says anything about, if there is one.
@@ -96,22 +133,36 @@ pub fn allowed_values(schema: &Keywords) -> Option<&[Value]> {
     constant.or_else(|| Some(schema.get("enum")?.as_array()?.as_slice()))
 }
 
+/// The branches of the schema's `anyOf` or `oneOf`.
+pub fn branches(schema: &Keywords) -> Option<&Vec<Value>> {
+    schema.get("anyOf").or(schema.get("oneOf"))?.as_array()
+}
+
+/// Whether a reference applies to the value itself, and not only to values inside it.
+pub fn refers_in_place(schema: &Value) -> bool {
+    let lists = ["allOf", "anyOf", "oneOf"].map(|keyword| schema[keyword].as_array());
+    schema.get("$ref").is_some() || lists.into_iter().flatten().flatten().any(refers_in_place)
+}
+
 fn as_list(value: &Value) -> &[Value] {
     value
         .as_array()
         .map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
-/// The JSON pointer in a reference to the same document.
-pub fn local_pointer(reference: &str) -> Option<Cow<'_, str>> {
-    percent_encoding::percent_decode_str(reference.strip_prefix('#')?)
-        .decode_utf8()
-        .ok()
+/// One description after another, unless the second starts with the first.
+pub fn join_descriptions(first: &str, second: &str) -> String {
+    let rest = second.strip_prefix(first);
+    match (first, second) {
+        (only, "") | ("", only) => only.into(),
+        _ if rest.is_some_and(|rest| rest.is_empty() || rest.starts_with("\n\n")) => second.into(),
+        _ => [first, "\n\n", second].concat(),
+    }
 }
 
-/// The schema that `reference` points to within `root`.
-pub fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
-    root.pointer(&local_pointer(reference)?)
+/// A key as one step of a JSON pointer.
+pub fn escape_step(key: &str) -> String {
+    key.replace('~', "~0").replace('/', "~1")
 }
 
 /// How a keyword holds schemas.
@@ -180,4 +231,29 @@ pub fn for_each_subschema<'a>(
             _ => {}
         }
     }
+}
+
+/// Calls `visit` with each schema directly inside `schema`, to change it.
+pub fn for_each_subschema_mut(schema: &mut Keywords, visit: &mut dyn FnMut(&str, &mut Value)) {
+    for (keyword, value) in schema {
+        match (holds_schemas(keyword), value) {
+            (Some(Holds::ByName), Value::Object(members)) => {
+                members.values_mut().for_each(|child| visit(keyword, child));
+            }
+            (Some(Holds::Directly), Value::Array(list)) => {
+                list.iter_mut().for_each(|child| visit(keyword, child));
+            }
+            (Some(Holds::Directly), child) => visit(keyword, child),
+            _ => {}
+        }
+    }
+}
+
+/// Whether `test` holds for `schema` or any schema inside it.
+pub fn any_subschema(schema: &Value, test: &dyn Fn(&Value) -> bool) -> bool {
+    let mut found = test(schema);
+    for_each_subschema(schema, &mut |_, _, child| {
+        found = found || any_subschema(child, test);
+    });
+    found
 }

@@ -3,11 +3,16 @@
 pub mod canonical;
 pub mod contract;
 pub mod diff;
+#[doc(hidden)]
+pub mod formats;
 mod generated;
 #[doc(hidden)]
 pub mod keywords;
 pub mod lint;
+#[doc(hidden)]
+pub mod pattern;
 pub mod portable;
+pub mod resolve;
 
 #[allow(unused_imports, reason = "each revision is behind a feature")]
 pub use generated::*;

@@ -3,144 +3,169 @@
 //! A plan never refuses a value that the schema accepts. Where it cannot express all that the
 //! schema says, it carries a validator for the whole document as well.
 
-use std::collections::HashMap;
-use std::ops::RangeInclusive;
+use std::collections::{HashMap, VecDeque};
 
+use mcp_lathe_schema::formats::{self, integer_range};
 use mcp_lathe_schema::keywords::{self, Keywords, is_assertion};
-use mcp_lathe_schema::portable::integer_range;
+use mcp_lathe_schema::portable::declared;
+use mcp_lathe_schema::resolve::Resolver;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::plan::{
-    ANY, Array, Constraint, Kind, Node, NodeId, Object, Plan, Property, ROOT, Shape, key_order,
+    ANY, Array, Constraint, Float, Kind, Learned, Node, NodeId, Object, Plan, Property, ROOT,
+    Shape, Strings, key_order,
 };
 use super::validator::Validator;
 
 /// Formats that an attribute can put on a plain `String`. The others come from types that parse them.
 const CHECKED_FORMATS: [&str; 2] = ["email", "uri"];
+/// What schemars writes for the keys of a map from integers.
+const INTEGER_KEYS: [&str; 2] = [r"^\d+$", r"^-?\d+$"];
+/// Intersections of recursive schemas can go on making new subschemas.
+const MAX_NODES: usize = 50_000;
 
 /// A `derived` schema is that of a Rust type, whose formats have a meaning.
 pub(super) fn plan(schema: &Value, derived: bool, ignored_keys: &[String]) -> Result<Plan, String> {
     let dialect = schema.get("$schema").and_then(Value::as_str);
+    // Below an `$id`, references mean something else.
+    let has_id = |part: &Value| !std::ptr::eq(part, schema) && part["$id"].is_string();
+    let is_one_resource = !keywords::any_subschema(schema, &has_id);
     let mut compiler = Compiler {
-        root: schema,
+        resolver: Resolver::new(schema),
         derived,
-        complete: dialect.is_none_or(|dialect| dialect.contains("/draft/2020-12/")),
-        sources: vec![&Value::Bool(true), schema],
+        is_newest_dialect: dialect.is_none_or(|dialect| dialect.contains("/draft/2020-12/")),
+        follows_references: is_one_resource,
+        complete: is_one_resource,
+        pending: VecDeque::from([true.into(), schema.clone()]),
+        count: 2,
         ids: HashMap::new(),
     };
     let mut nodes = Vec::new();
-    while let Some(&source) = compiler.sources.get(nodes.len()) {
-        let mut node = Node::default();
-        compiler.add_shapes(source, &mut node, &mut Vec::new());
-        nodes.push(node);
+    while let Some(source) = compiler.pending.pop_front() {
+        nodes.push(compiler.shapes(&source));
     }
+    for id in 0..nodes.len() {
+        nodes[id].tag_key = tag_key(&nodes[id], &nodes);
+    }
+    nodes.iter_mut().filter(|_| derived).for_each(find_shadows);
     for shape in &mut nodes[ROOT].shapes {
         if let Kind::Object(object) = &mut shape.kind {
             let undeclared = ignored_keys.iter().filter(|key| object.find(key).is_none());
             object.ignored = undeclared.cloned().collect();
         }
     }
-    if compiler.complete {
-        return Ok(Plan { nodes, whole: None });
+    let complete = compiler.complete && compiler.is_newest_dialect;
+    if !complete && !derived {
+        let shapes = nodes.iter_mut().flat_map(|node| &mut node.shapes);
+        shapes.for_each(|shape| shape.constraint = None);
     }
-    nodes
-        .iter_mut()
-        .flat_map(|node| &mut node.shapes)
-        .for_each(|shape| shape.constraint = None);
+    let flattened = Vec::deserialize(&schema[declared::FLATTENED]).ok();
     Ok(Plan {
+        widest_union: nodes
+            .iter()
+            .map(|node| node.shapes.len())
+            .max()
+            .unwrap_or(0),
         nodes,
-        whole: Some(Validator::new(schema)?),
+        whole: (!complete).then(|| Validator::new(schema)).transpose()?,
+        is_derived: derived,
+        flattened: flattened.filter(|_| derived).unwrap_or_default(),
     })
 }
 
 struct Compiler<'s> {
-    root: &'s Value,
+    resolver: Resolver<'s>,
     derived: bool,
+    is_newest_dialect: bool,
+    follows_references: bool,
     /// Whether the nodes say everything that the schema does.
     complete: bool,
-    /// The schema of each node, by its id.
-    sources: Vec<&'s Value>,
-    ids: HashMap<*const Value, NodeId>,
+    /// The schemas of the nodes that have an id but no shapes yet.
+    pending: VecDeque<Value>,
+    count: usize,
+    /// The nodes of schemas with references, by their text, so that recursion ends.
+    ids: HashMap<String, NodeId>,
 }
 
-impl<'s> Compiler<'s> {
-    fn node(&mut self, schema: &'s Value) -> NodeId {
-        *self.ids.entry(schema).or_insert_with(|| {
-            self.sources.push(schema);
-            self.sources.len() - 1
-        })
+impl Compiler<'_> {
+    fn node(&mut self, schema: &Value) -> NodeId {
+        if self.count == MAX_NODES {
+            self.complete = false;
+            return ANY;
+        }
+        let id = match keywords::refers_in_place(schema) {
+            true => *self.ids.entry(schema.to_string()).or_insert(self.count),
+            false => self.count,
+        };
+        if id == self.count {
+            self.pending.push_back(schema.clone());
+            self.count += 1;
+        }
+        id
     }
 
-    /// `seen` holds the targets of the references followed so far, to end cycles.
-    fn add_shapes(&mut self, source: &'s Value, node: &mut Node, seen: &mut Vec<*const Value>) {
-        let Some(schema) = source.as_object() else {
-            node.any |= *source != false;
-            return;
-        };
-        let assertions = schema
-            .keys()
-            .filter(|keyword| is_assertion(keyword))
-            .count();
-        let union = ["anyOf", "oneOf"]
-            .into_iter()
-            .find(|keyword| schema.contains_key(*keyword));
-
-        if schema.contains_key("$id") && !std::ptr::eq(source, self.root) {
+    fn shapes(&mut self, source: &Value) -> Node {
+        let mut node = Node::default();
+        let is_readable = self.follows_references || !keywords::refers_in_place(source);
+        let Some(resolved) = self.resolver.resolve(source).ok().filter(|_| is_readable) else {
             self.complete = false;
             node.any = true;
-        } else if let Some(reference) = schema.get("$ref") {
-            let target = reference
-                .as_str()
-                .and_then(|r| keywords::resolve(self.root, r));
-            self.complete &= assertions == 1 && target.is_some();
-            match target {
-                Some(target) if seen.contains(&(target as *const Value)) => {}
-                Some(target) => {
-                    seen.push(target);
-                    self.add_shapes(target, node, seen);
+            return node;
+        };
+        self.complete &= !resolved.is_approximate;
+        for form in &resolved.forms {
+            let schema = &form.keywords;
+            if !schema.keys().any(|keyword| is_assertion(keyword)) {
+                // Only serde cares which shapes come before it.
+                if !self.derived {
+                    node.shapes.clear();
                 }
-                None => node.any = true,
+                node.any = node.shapes.is_empty();
+                let (kind, constraint) = (Kind::Any, None);
+                node.shapes
+                    .extend((!node.any).then_some(Shape { kind, constraint }));
+                break;
             }
-        } else if let (Some(keyword), 1) = (union, assertions) {
-            self.complete &= keyword == "anyOf";
-            for branch in schema[keyword].as_array().into_iter().flatten() {
-                self.add_shapes(branch, node, seen);
-            }
-        } else if assertions == 0 {
-            node.any = true;
-        } else {
+            let declared =
+                |keyword: &str| schema.get(keyword).or(resolved.annotations.get(keyword));
             for name in types(schema) {
-                node.shapes.extend(self.shape(name, schema));
+                node.shapes.extend(self.shape(name, schema, &declared));
             }
         }
+        node
     }
 
-    fn shape(&mut self, name: &str, schema: &'s Keywords) -> Option<Shape> {
+    fn shape<'v>(
+        &mut self,
+        name: &str,
+        schema: &Keywords,
+        declared: &dyn Fn(&str) -> Option<&'v Value>,
+    ) -> Option<Shape> {
         let mut rest: Keywords = schema
             .iter()
             .filter(|(keyword, _)| is_assertion(keyword) && keywords::concerns(keyword, name))
             .filter(|(keyword, _)| !is_structure(keyword))
             .map(|(keyword, value)| (keyword.clone(), value.clone()))
             .collect();
-        let format = schema
-            .get("format")
-            .and_then(Value::as_str)
-            .filter(|_| self.derived);
+        let format = schema.get("format").and_then(Value::as_str);
+        let format = format.filter(|_| self.derived);
+        let declared = |keyword: &str| declared(keyword).filter(|_| self.derived);
         let kind = match name {
             "null" => Kind::Null,
             "boolean" => Kind::Boolean,
-            "integer" => Kind::Integer(take_range(&mut rest, format)),
-            "number" => Kind::Number {
-                single: format == Some("float"),
-            },
-            "string" => {
-                if let Some(format) = format.filter(|format| CHECKED_FORMATS.contains(format)) {
-                    rest.insert("format".into(), format.into());
-                }
-                Kind::String(take_names(&mut rest))
-            }
+            "integer" => integer(&mut rest, format),
+            "number" => Kind::Number(match format {
+                Some("float") => Float::Single,
+                Some("double") => Float::Double,
+                _ => Float::Unknown,
+            }),
+            "string" => Kind::String(strings(&mut rest, format, &declared)),
             "array" => Kind::Array(self.array(schema)),
-            "object" => Kind::Object(self.object(schema)),
+            "object" => {
+                let is_open_to_serde = declared(declared::IGNORES_OTHER_KEYS).is_some();
+                Kind::Object(self.object(schema, &mut rest, is_open_to_serde))
+            }
             _ => {
                 self.complete = false;
                 return None;
@@ -149,41 +174,41 @@ impl<'s> Compiler<'s> {
         let rest = Some(rest)
             .filter(|rest| !rest.is_empty())
             .map(Value::Object);
-        self.complete &= rest.as_ref().is_none_or(|rest| stands_alone(rest, true));
+        let stands_alone = rest.as_ref().is_none_or(stands_alone);
+        self.complete &= stands_alone;
         Some(Shape {
             kind,
-            constraint: rest.map(Constraint::new),
+            constraint: rest.filter(|_| stands_alone).map(Constraint::new),
         })
     }
 
-    fn array(&mut self, schema: &'s Keywords) -> Array {
+    fn array(&mut self, schema: &Keywords) -> Array {
         let mut bound = |keyword, default| {
             let Some(value) = schema.get(keyword) else {
                 return default;
             };
             self.complete &= value.is_u64();
-            value
-                .as_u64()
-                .and_then(|n| usize::try_from(n).ok())
-                .unwrap_or(default)
+            let bound = value.as_u64().and_then(|n| usize::try_from(n).ok());
+            bound.unwrap_or(default)
         };
         let length = bound("minItems", 0)..=bound("maxItems", usize::MAX);
-        let positions = schema
-            .get("prefixItems")
-            .and_then(Value::as_array)
-            .into_iter()
-            .flatten();
-        let positions = positions.map(|position| self.node(position)).collect();
-        let items = schema.get("items");
-        self.complete &= !items.is_some_and(Value::is_array);
+        let (positions, rest) = match schema.get("items") {
+            Some(Value::Array(positions)) => (Some(positions), schema.get("additionalItems")),
+            items if self.is_newest_dialect => {
+                (schema.get("prefixItems").and_then(Value::as_array), items)
+            }
+            items => (None, items),
+        };
+        let positions = positions.into_iter().flatten();
         Array {
-            positions,
-            rest: items.map_or(ANY, |items| self.node(items)),
+            positions: positions.map(|position| self.node(position)).collect(),
+            rest: rest.map_or(ANY, |items| self.node(items)),
             length,
+            is_shadowed: false,
         }
     }
 
-    fn object(&mut self, schema: &'s Keywords) -> Object {
+    fn object(&mut self, schema: &Keywords, rest: &mut Keywords, is_open_to_serde: bool) -> Object {
         let named = |keyword| {
             schema
                 .get(keyword)
@@ -197,6 +222,12 @@ impl<'s> Compiler<'s> {
                 name: name.clone(),
                 node: self.node(schema),
                 required: required().any(|key| key == name),
+                aliases: keywords::strings(schema.get(declared::KEY_ALIASES))
+                    .filter(|_| self.derived)
+                    .map(str::to_owned)
+                    .collect(),
+                needs: Vec::new(),
+                is_never_dropped: Learned::default(),
             })
             .collect();
         properties.sort_unstable_by(|a, b| key_order(&a.name, &b.name));
@@ -212,12 +243,19 @@ impl<'s> Compiler<'s> {
             Some(Value::Bool(false)) => None,
             others => Some(others.map_or(ANY, |others| self.node(others))),
         };
-        let object = Object {
+        let is_integer = |(pattern, _): (&String, _)| INTEGER_KEYS.contains(&pattern.as_str());
+        let mut object = Object {
             properties,
             patterns,
             others,
             ignored: Vec::new(),
+            is_open_to_serde,
+            has_integer_keys: self.derived && named("patternProperties").any(is_integer),
+            is_shadowed: false,
         };
+        if self.is_newest_dialect {
+            take_dependencies(&mut object, rest);
+        }
         // A plan holds each key to one schema.
         self.complete &= required().all(|key| object.find(key).is_some())
             && object.patterns.len() + usize::from(!object.properties.is_empty()) <= 1;
@@ -232,11 +270,7 @@ fn types(schema: &Keywords) -> Vec<&str> {
         listed => keywords::strings(listed).collect(),
     };
     if let Some(values) = keywords::allowed_values(schema) {
-        let is = |value: &Value, name| match name {
-            "integer" | "number" => value.is_number(),
-            _ => keywords::type_of(value) == name,
-        };
-        names.retain(|name| values.iter().any(|value| is(value, name)));
+        names.retain(|name| values.iter().any(|value| keywords::has_type(value, name)));
     }
     names
 }
@@ -254,29 +288,22 @@ fn is_structure(keyword: &str) -> bool {
 
 /// Whether `schema` means the same when it is taken out of its document and away from the keywords
 /// that stood beside it.
-fn stands_alone(schema: &Value, top: bool) -> bool {
-    let bound = |keyword: &String| {
-        matches!(
-            keyword.as_str(),
-            "$ref" | "$dynamicRef" | "$recursiveRef" | "dependencies"
-        ) || if top {
-            keyword.starts_with("unevaluated")
-        } else {
-            keyword == "format"
-        }
+fn stands_alone(schema: &Value) -> bool {
+    let is_bound = |part: &Value| {
+        let own: &[&str] = match std::ptr::eq(part, schema) {
+            true => &["unevaluatedProperties", "unevaluatedItems"],
+            false => &["format"],
+        };
+        let anywhere = ["$ref", "$dynamicRef", "$recursiveRef", "dependencies"];
+        own.iter()
+            .chain(&anywhere)
+            .any(|keyword| part.get(keyword).is_some())
     };
-    let mut alone = !schema
-        .as_object()
-        .is_some_and(|schema| schema.keys().any(bound));
-    keywords::for_each_subschema(schema, &mut |_, _, child| {
-        alone &= stands_alone(child, false)
-    });
-    alone
+    !keywords::any_subschema(schema, &is_bound)
 }
 
-/// The range of the Rust integer, narrowed by whole bounds. The validator compares doubles, which
-/// would let large integers slip.
-fn take_range(rest: &mut Keywords, format: Option<&str>) -> RangeInclusive<i128> {
+/// The range of the Rust integer, narrowed by whole bounds.
+fn integer(rest: &mut Keywords, format: Option<&str>) -> Kind {
     let (low, high) = format
         .and_then(integer_range)
         .unwrap_or((i128::MIN, i128::MAX));
@@ -284,10 +311,86 @@ fn take_range(rest: &mut Keywords, format: Option<&str>) -> RangeInclusive<i128>
         let bound = rest.get(keyword)?.as_number()?.as_i128()?;
         rest.remove(keyword).map(|_| bound)
     };
-    take("minimum").map_or(low, |n| n.max(low))..=take("maximum").map_or(high, |n| n.min(high))
+    let range =
+        take("minimum").map_or(low, |n| n.max(low))..=take("maximum").map_or(high, |n| n.min(high));
+    Kind::Integer {
+        is_narrowed: range != (low..=high),
+        range,
+    }
 }
 
-fn take_names(rest: &mut Keywords) -> Option<Vec<String>> {
-    let names = rest.remove("const").or_else(|| rest.remove("enum"))?;
-    Some(keywords::strings(Some(&names)).map(str::to_owned).collect())
+fn strings<'v>(
+    rest: &mut Keywords,
+    format: Option<&str>,
+    declared: &dyn Fn(&str) -> Option<&'v Value>,
+) -> Strings {
+    let names = rest.remove("const").or_else(|| rest.remove("enum"));
+    let names =
+        names.map(|names| Vec::from_iter(keywords::strings(Some(&names)).map(str::to_owned)));
+    let aliases = declared(declared::VARIANT_ALIASES).and_then(Value::as_object);
+    let alias = |(alias, name): (&String, &Value)| {
+        let name = names.iter().flatten().find(|known| name == *known)?;
+        Some((alias.clone(), name.clone()))
+    };
+    if let Some(format) = format.filter(|format| CHECKED_FORMATS.contains(format)) {
+        rest.insert("format".into(), format.into());
+    }
+    if let Some(written) = declared(declared::PATTERN) {
+        rest.insert(declared::PATTERN.into(), written.clone());
+    }
+    Strings {
+        aliases: aliases.into_iter().flatten().filter_map(alias).collect(),
+        names,
+        format: format.map(|name| (name.to_owned(), Constraint::new(formats::as_schema(name)))),
+    }
+}
+
+/// Moves `dependentRequired` into the object, if it names only properties.
+fn take_dependencies(object: &mut Object, rest: &mut Keywords) {
+    let dependency = |(name, needed): (&String, &Value)| {
+        let needed = keywords::strings(Some(needed)).map(|name| object.find(name));
+        Some((object.find(name)?, needed.collect::<Option<Vec<_>>>()?))
+    };
+    let listed = rest.get("dependentRequired").and_then(Value::as_object);
+    let found = listed.and_then(|all| all.iter().map(dependency).collect::<Option<Vec<_>>>());
+    if let Some(dependencies) = found {
+        rest.remove("dependentRequired");
+        for (index, needs) in dependencies {
+            object.properties[index].needs = needs;
+        }
+    }
+}
+
+fn tag_key(node: &Node, nodes: &[Node]) -> Option<String> {
+    let is_tag = |property: &Property| property.required && nodes[property.node].tag().is_some();
+    let has_tag = |object: &Object, key: &str| {
+        object
+            .find(key)
+            .is_some_and(|index| is_tag(&object.properties[index]))
+    };
+    let mut keys = node.objects().nth(1)?.properties.iter().map(|it| &it.name);
+    keys.find(|key| node.objects().all(|object| has_tag(object, key)))
+        .cloned()
+}
+
+/// Marks the shapes whose values an earlier variant of an untagged enum may take.
+fn find_shadows(node: &mut Node) {
+    for index in 1..node.shapes.len() {
+        let (earlier, [shape, ..]) = node.shapes.split_at_mut(index) else {
+            continue;
+        };
+        let mut earlier = earlier.iter().filter_map(|shape| shape.kind.object());
+        match &mut shape.kind {
+            // serde reads a struct from an array too.
+            Kind::Array(array) => array.is_shadowed = earlier.any(|it| it.is_open_to_serde),
+            Kind::Object(object) => {
+                let may_give =
+                    |property: &Property| !property.required || object.takes(&property.name);
+                let takes_it =
+                    |it: &Object| it.is_open_to_serde && it.properties.iter().all(may_give);
+                object.is_shadowed = earlier.any(takes_it);
+            }
+            _ => {}
+        }
+    }
 }

@@ -3,14 +3,22 @@
 //! A guard says no both to what is wrong and to what it cannot decide without looking ahead.
 
 use std::cell::{Cell, RefCell};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use super::plan::{ANY, Array, Kind, Node, NodeId, Object, Plan, Scalar, Shape};
+use super::marks::{self, Admitted};
+use super::plan::{ANY, Array, Kind, Node, NodeId, Object, Plan, Scalar, Shape, is_reserved_key};
 
 /// One pass over a text.
 pub(super) struct Reading<'a> {
     plan: &'a Plan,
     /// Filled as an error unwinds, so innermost first.
     trail: RefCell<Vec<usize>>,
+    /// Whether the walker has checked the text, so that only the type can still refuse it.
+    pub is_checked_already: bool,
+    /// Whether the text has [marked](marks) numbers.
+    pub is_marked: bool,
+    /// Whether a member came that serde might drop if it discards an error.
+    pub has_unproven_members: Cell<bool>,
 }
 
 impl<'a> Reading<'a> {
@@ -18,6 +26,9 @@ impl<'a> Reading<'a> {
         Self {
             plan,
             trail: RefCell::default(),
+            is_checked_already: false,
+            is_marked: false,
+            has_unproven_members: Cell::new(false),
         }
     }
 
@@ -56,12 +67,50 @@ impl<'a> Guard<'a> {
 
     fn admits_in_general(self, scalar: Scalar<'_>) -> bool {
         match (self, scalar) {
-            (Guard::Value(_, node), _) => node.admits(scalar),
-            (Guard::Key(members), _) if members.node.any => true,
+            (Guard::Value(_, node), _) => node.admits_as_first_choice(scalar),
+            (Guard::Key(members), _) if members.reading.is_checked_already => true,
             (Guard::Key(members), Scalar::String(key)) => members.admit(key).is_some(),
             (Guard::Key(members), Scalar::Integer(n)) => members.admit(&n.to_string()).is_some(),
-            (Guard::Key(_), _) => false,
+            (Guard::Key(members), _) => members.node.any,
         }
+    }
+
+    /// Like [`admits`](Self::admits), for a string that may be a marked number.
+    #[inline]
+    pub fn admit_string(self, text: &str) -> Option<Admitted> {
+        if self.reading().is_marked {
+            return Some(marks::read(text));
+        }
+        self.admits(Scalar::String(text))
+            .then_some(Admitted::String)
+    }
+
+    #[inline]
+    fn reading(self) -> &'a Reading<'a> {
+        match self {
+            Guard::Value(reading, _) => reading,
+            Guard::Key(members) => members.reading,
+        }
+    }
+
+    /// Whether this may be a marked number. Only integer keys and fractions are ever marked.
+    #[inline]
+    pub fn hides_number_type(self, is_float: bool) -> bool {
+        self.reading().is_marked && (is_float || matches!(self, Guard::Key(_)))
+    }
+
+    pub fn is_constrained(self) -> bool {
+        matches!(self, Guard::Value(_, node) if node.shapes.iter().any(|it| it.constraint.is_some()))
+    }
+
+    /// False if an open object would let one of a struct's keys through unchecked, as an alias.
+    pub fn knows_fields(self, fields: &[&str]) -> bool {
+        let Guard::Value(_, node) = self else {
+            return true;
+        };
+        let knows = |object: &Object| fields.iter().all(|field| object.find(field).is_some());
+        node.objects()
+            .all(|object| object.others.is_none() || knows(object))
     }
 
     /// Whether it takes anything, even what JSON has no type for.
@@ -88,7 +137,7 @@ impl<'a> Guard<'a> {
                     constraint: None,
                 }),
                 None,
-            ) => Some(array),
+            ) if !array.is_shadowed => Some(array),
             _ => return None,
         };
         Some(Items {
@@ -108,6 +157,7 @@ impl<'a> Guard<'a> {
             shape: Cell::new(None),
             next: Cell::new(ANY),
             seen: Cell::new(0),
+            other_keys: RefCell::default(),
             count: Cell::new(0),
         })
     }
@@ -127,8 +177,8 @@ impl Items<'_> {
             .guard(self.array.map_or(ANY, |array| array.item(self.count.get())))
     }
 
-    pub fn advance(&self) {
-        self.count.set(self.count.get() + 1);
+    pub fn advance(&self, has_item: bool) {
+        self.count.set(self.count.get() + usize::from(has_item));
     }
 
     pub fn blame(&self) {
@@ -151,11 +201,21 @@ pub(super) struct Members<'a> {
     next: Cell<NodeId>,
     /// A bit for each property that has come.
     seen: Cell<u128>,
+    /// A hash of each other key, since a map would keep only one value of a key that came twice.
+    other_keys: RefCell<Vec<u64>>,
     count: Cell<usize>,
 }
 
 impl Members<'_> {
+    fn admit_other(&self, key: &str) -> Option<()> {
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(key);
+        (!is_reserved_key(key)).then(|| self.other_keys.borrow_mut().push(hash))
+    }
+
     fn admit(&self, key: &str) -> Option<()> {
+        if self.node.any {
+            return self.admit_other(key);
+        }
         let object = self.object(|object| object.takes(key))?;
         let node = match object.find(key) {
             Some(index) => {
@@ -163,7 +223,7 @@ impl Members<'_> {
                 let before = self.seen.replace(self.seen.get() | bit);
                 (before & bit == 0).then_some(object.properties[index].node)
             }
-            None => object.other(key),
+            None => self.admit_other(key).and(object.other(key)),
         };
         node.map(|node| self.next.set(node))
     }
@@ -172,8 +232,10 @@ impl Members<'_> {
     fn object(&self, possible: impl Fn(&Object) -> bool) -> Option<&Object> {
         let shapes = &self.node.shapes;
         if self.shape.get().is_none() {
-            let fits =
-                |kind: &Kind| matches!(kind, Kind::Object(o) if shapes.len() == 1 || possible(o));
+            let fits = |kind: &Kind| match kind {
+                Kind::Object(object) => shapes.len() == 1 || possible(object),
+                other => matches!(other, Kind::Any),
+            };
             let mut candidates = (0..shapes.len()).filter(|&index| fits(&shapes[index].kind));
             self.shape
                 .set(candidates.next().filter(|_| candidates.next().is_none()));
@@ -182,7 +244,7 @@ impl Members<'_> {
             Shape {
                 kind: Kind::Object(object),
                 constraint: None,
-            } => Some(object),
+            } if !object.is_shadowed => Some(object),
             _ => None,
         }
     }
@@ -200,14 +262,28 @@ impl Members<'_> {
     }
 
     pub fn is_complete(&self) -> bool {
+        let mut other_keys = self.other_keys.borrow_mut();
+        if other_keys.len() > 1 {
+            other_keys.sort_unstable();
+            if other_keys.windows(2).any(|pair| pair[0] == pair[1]) {
+                return false;
+            }
+        }
+        if self.node.any {
+            return true;
+        }
         let came = |index: usize| index < 128 && self.seen.get() >> index & 1 == 1;
-        self.node.any
-            || self.object(|_| true).is_some_and(|object| {
-                object
-                    .properties
-                    .iter()
-                    .enumerate()
-                    .all(|(i, property)| !property.required || came(i))
+        self.object(|_| true).is_some_and(|object| {
+            let mut properties = object.properties.iter().enumerate();
+            properties.all(|(index, property)| match came(index) {
+                true => {
+                    if !property.is_never_dropped.get() {
+                        self.reading.has_unproven_members.set(true);
+                    }
+                    property.needs.iter().all(|needed| came(*needed))
+                }
+                false => !property.required,
             })
+        })
     }
 }

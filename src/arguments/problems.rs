@@ -48,21 +48,37 @@ impl Segment {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Problem {
     pub path: Vec<Segment>,
     pub message: String,
+    /// Whether the words are the Rust type's, and the path may stop short of the value.
+    pub is_from_reader: bool,
 }
 
 impl Problem {
-    pub fn at_root(message: String) -> Self {
+    pub fn new(path: Vec<Segment>, message: String) -> Self {
         Self {
-            path: Vec::new(),
+            path,
             message,
+            is_from_reader: false,
         }
     }
 
+    pub fn from_reader(path: Vec<Segment>, message: String) -> Self {
+        Self {
+            path,
+            message,
+            is_from_reader: true,
+        }
+    }
+
+    pub fn at_root(message: String) -> Self {
+        Self::new(Vec::new(), message)
+    }
+
     /// The path as in `rows[0].label`, or with `[]` for every index.
-    fn spell(&self, indices: bool) -> String {
+    pub fn spell(&self, indices: bool) -> String {
         let plain = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '$');
         let mut text = String::new();
         for segment in &self.path {

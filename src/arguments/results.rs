@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::guard::{Guard, Reading};
 use super::plan::{Plan, ROOT, Scalar};
 use super::{Validator, check_schema, compile, problems};
+use crate::json::Document;
 
 /// A plan can grow faster than its schema, which a client takes from any server.
 const PLANNED_BYTES: usize = 16 << 10;
@@ -42,7 +43,9 @@ impl ResultRules {
             return Ok(());
         }
         let validator = self.validator.get_or_init(|| Validator::new(&self.schema));
-        match validator.as_ref()?.judge(value) {
+        let text = value.to_string();
+        let document = Document::new(&text).map_err(|error| error.to_string())?;
+        match validator.as_ref()?.judge(document.root()) {
             Ok(found) if found.is_empty() => {}
             Ok(found) => return Err(problems::list(&found, "value")),
             // The tool has run, and whoever wrote the result could as well have written a lax schema.
@@ -64,7 +67,7 @@ fn passes(guard: Guard<'_>, value: &Value) -> bool {
         Value::Array(values) => guard.items().is_some_and(|items| {
             let passes = |value| {
                 let guard = items.next();
-                items.advance();
+                items.advance(true);
                 passes(guard, value)
             };
             values.iter().all(passes) && items.is_complete()
@@ -98,11 +101,13 @@ mod tests {
 
     #[test]
     fn a_result_that_is_too_costly_to_check_is_kept() {
-        let branch = json!({"properties": {"a": {"$ref": "#"}}, "type": "object"});
-        let rules = ResultRules::new(json!({"oneOf": [branch, branch]})).unwrap();
+        let link = |n: usize| (n.to_string(), json!({"$ref": format!("#/$defs/{}", n + 1)}));
+        let mut links = Value::from_iter((0..3_000).map(link));
+        links["3000"] = json!({"type": "string"});
+        let rules = ResultRules::new(json!({"$ref": "#/$defs/0", "$defs": links})).unwrap();
         assert!(rules.check(&json!({"a": 1})).is_err());
         assert_eq!(
-            rules.check(&(0..60).fold(json!(1), |a, _| json!({"a": a}))),
+            rules.check(&(0..100).fold(json!(1), |a, _| json!({"a": a}))),
             Ok(())
         );
     }
@@ -125,11 +130,11 @@ mod tests {
         let (mut random, mut verdicts) = (fastrand::Rng::with_seed(11), [0; 2]);
         for (a, b) in (0..10).flat_map(|a| (0..10).map(move |b| (a, b))) {
             let schema = json!({"properties": {"a": parts[a], "b": parts[b]}, "required": ["a"]});
-            let validator = Validator::new(&schema).unwrap();
+            let validator = jsonschema::validator_for(&schema).unwrap();
             let rules = ResultRules::new(schema.clone()).unwrap();
             for _ in 0..200 {
                 let value = value(&mut random, 3);
-                let fits = validator.problems(&value).is_empty();
+                let fits = validator.is_valid(&value);
                 assert_eq!(rules.check(&value).is_ok(), fits, "{value} under {schema}");
                 verdicts[usize::from(fits)] += 1;
             }

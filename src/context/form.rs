@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
 
-use mcp_lathe_schema::{canonical, portable};
-use schemars::{JsonSchema, SchemaGenerator};
+use mcp_lathe_schema::canonical;
+use mcp_lathe_schema::portable::{self, Purpose};
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::InputError;
-use crate::arguments::{ArgumentRules, take};
+use crate::arguments::{ArgumentRules, Reader, take};
+use crate::item::declared::derive;
 use crate::item::definition::{SchemaFn, schema_of};
 use crate::sync::lock;
 use crate::types::{ElicitResult, json};
@@ -53,13 +55,14 @@ impl Form {
             Mutex::new(BTreeMap::new());
         lock(&FORMS)
             .entry(id)
-            .or_insert_with(|| Self::new(schema(&mut SchemaGenerator::default()).to_value()))
+            .or_insert_with(|| Self::new(derive(Purpose::Form, schema).to_value()))
             .clone()
     }
 
     fn new(raw: Value) -> Result<Arc<Self>, String> {
-        let mut schema =
-            portable::input(raw.clone()).map_err(|_| "use a struct with named fields")?;
+        let enforced = portable::enforced(raw).map_err(|_| "use a struct with named fields")?;
+        let rules = ArgumentRules::derived(&enforced, &[]);
+        let mut schema = portable::publish(enforced, Purpose::Form);
         if let Some(root) = schema.as_object_mut() {
             root.retain(|keyword, _| {
                 ["type", "properties", "required"].contains(&keyword.as_str())
@@ -88,7 +91,7 @@ impl Form {
         Ok(Arc::new(Self {
             fields: fields.map(|(name, _)| name.clone()).collect(),
             schema: canonical::to_string(&schema),
-            rules: ArgumentRules::new(raw, &[]),
+            rules,
         }))
     }
 
@@ -105,10 +108,12 @@ impl Form {
         &self,
         answer: ElicitResult,
     ) -> Result<T, InputError> {
+        let reader = Reader {
+            read: &|source| source.read(PhantomData::<T>),
+            write_back: Some(|_| Vec::new()),
+        };
         self.rules
-            .read(&self.known_fields(answer), &|source| {
-                source.read(PhantomData::<T>)
-            })
+            .read(&self.known_fields(answer), &reader)
             .map(take)
             .map_err(|error| {
                 InputError::Failed(format!("the answer does not fit the form: {error}"))

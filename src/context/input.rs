@@ -11,6 +11,7 @@ use super::form::Form;
 use super::{Context, InputError};
 use crate::ToolError;
 use crate::engine::capabilities::Capability;
+use crate::item::finite;
 use crate::types::{ElicitRequestParams, ElicitRequestUrlParams, ElicitResult, ElicitResultAction};
 
 fn elicitation(need: Capability, params: String) -> Question {
@@ -113,6 +114,7 @@ impl Context {
             return Ok(value);
         }
         let kept = serde_json::to_string(&value).map_err(ToolError::internal)?;
+        check_round_trip::<T>(key, &value, &kept)?;
         self.with_rounds(|rounds| rounds.memory.steps.insert(key.to_owned(), kept));
         self.running_task().inspect(|task| task.checkpoint());
         Ok(value)
@@ -122,6 +124,25 @@ impl Context {
     pub fn call_id(&self) -> String {
         self.with_rounds(|rounds| rounds.call_id().to_owned())
     }
+}
+
+/// A later round must get the value that this one had. Lengths are compared, as sets have no order.
+fn check_round_trip<T: Serialize + DeserializeOwned>(
+    key: &str,
+    value: &T,
+    json: &str,
+) -> Result<(), ToolError> {
+    let again = finite::check(value)
+        .and_then(|()| serde_json::from_str::<T>(json))
+        .and_then(|value| serde_json::to_string(&value));
+    let cause = match again {
+        Ok(again) if again.len() >= json.len() => return Ok(()),
+        Ok(_) => "serde reads back less than it wrote".into(),
+        Err(error) => error.to_string(),
+    };
+    Err(ToolError::internal(format!(
+        "the value of the step {key:?} cannot be kept: {cause}"
+    )))
 }
 
 /// The client's answer to a question that has been put.

@@ -12,7 +12,6 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use serde::Deserialize;
 use serde_json::{Map, Value};
 
 pub use self::ask::InputError;
@@ -21,12 +20,12 @@ pub(crate) use self::caller::check_scope;
 pub use self::input::Answer;
 use crate::engine::call::Call;
 use crate::engine::capabilities::Capability;
-use crate::engine::envelope::typed_params;
 use crate::engine::outlet::Framing;
 use crate::engine::peer::{Client, Peer};
 use crate::engine::projection::Shape;
 use crate::engine::reply::{JsonBuffer, open_notification};
 use crate::item::Entry;
+use crate::json::Document;
 use crate::sync::lock;
 use crate::{Revision, Server, ServerHandle, ToolError};
 
@@ -107,12 +106,12 @@ impl Context {
 
     /// The request's `_meta`. Its `clientInfo` is the client's own word, so let it decide nothing.
     pub fn meta(&self) -> Map<String, Value> {
-        #[derive(Deserialize)]
-        struct WithMeta {
-            _meta: Map<String, Value>,
-        }
-        typed_params::<WithMeta>(&self.call.message)
-            .map(|params| params._meta)
+        let meta = |message: Document| {
+            serde_json::from_str(message.root().get("params")?.get("_meta")?.text()).ok()
+        };
+        Document::new(&self.call.message)
+            .ok()
+            .and_then(meta)
             .unwrap_or_default()
     }
 

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use mcp_lathe_schema::canonical;
 use serde::ser::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use crate::arguments::{Member, members};
 use crate::engine::call::Call;
 use crate::engine::capabilities::Capabilities;
-use crate::engine::envelope::{Envelope, Params, Text};
+use crate::engine::envelope::Envelope;
+use crate::engine::params::{Params, Text};
 use crate::engine::reply::{Fault, JsonBuffer};
+use crate::json::{self, Document, Numbers, write_canonical};
 use crate::protocol::codes;
 use crate::seal::{self, Binding};
 
@@ -70,7 +70,7 @@ struct Unanswered {
 
 /// State is good for one method with one set of arguments, in any key order.
 fn binding<'c>(call: &'c Call, method: &str, params: &Params) -> Result<Binding<'c>, Fault> {
-    let arguments = serde_json::from_str(params.arguments()).map_err(Fault::invalid_params)?;
+    let arguments = Document::new(params.arguments()).map_err(Fault::invalid_params)?;
     let mut request = Vec::with_capacity(256);
     request.put("[").put_string(method).put(",");
     for name in [&params.name, &params.uri].map(Option::<Text>::as_deref) {
@@ -79,7 +79,11 @@ fn binding<'c>(call: &'c Call, method: &str, params: &Params) -> Result<Binding<
             None => request.put("null,"),
         };
     }
-    request.put(&canonical::to_string(&arguments)).put("]");
+    if arguments.root().document_depth() > json::MAX_DEPTH {
+        return Err(Fault::invalid_params("the arguments nest too deeply"));
+    }
+    write_canonical(arguments.root(), Numbers::ByType, &mut request);
+    request.put("]");
     Ok(Binding {
         purpose: "request state",
         subject: seal::digest(&request),
@@ -87,22 +91,13 @@ fn binding<'c>(call: &'c Call, method: &str, params: &Params) -> Result<Binding<
     })
 }
 
-fn read_responses(text: &str) -> Result<Vec<(String, Response)>, String> {
-    let read = |Member { key, value }: Member| match value.starts_with('{') {
-        true => Ok((key.into_owned(), Response(value.into()))),
-        false => Err(format!("{key}: expected an object")),
-    };
-    let members = members(text).map_err(|error| error.to_string())?;
-    members.into_iter().map(read).collect()
-}
-
 impl Rounds {
     pub fn resume(call: &Call, method: &str, params: &Params) -> Result<Self, Fault> {
         let mut rounds = Self::default();
-        if let Some(responses) = params.input_responses {
-            rounds.offered = read_responses(responses.get())
-                .map_err(|cause| Fault::invalid_params(format!("inputResponses: {cause}")))?;
-        }
+        let offered = params.input_responses()?.into_iter();
+        rounds.offered = offered
+            .map(|(key, answer)| (key, Response(answer)))
+            .collect();
         if let Some(sealed) = params.request_state.as_deref() {
             let opened = call
                 .engine

@@ -7,6 +7,7 @@ use std::time::Duration;
 use tokio::sync::Notify;
 
 use super::reply::{Fault, status};
+use crate::Limits;
 use crate::protocol::codes;
 
 /// A bounded count of things in progress.
@@ -66,6 +67,62 @@ impl Drop for Permit {
         // Waking takes a lock, which every call would pay for although only shutdown waits.
         if self.0.count.fetch_sub(1, Ordering::SeqCst) == 1 && self.0.is_closed() {
             self.0.emptied.notify_waiters();
+        }
+    }
+}
+
+/// The bytes of the large messages that are being received or worked on.
+pub(crate) struct ByteBudget {
+    used: AtomicUsize,
+    limit: usize,
+}
+
+/// One message's share of the budget, which is given back when this is dropped.
+#[derive(Default)]
+pub(crate) struct ByteShare(Option<(Arc<ByteBudget>, usize)>);
+
+impl ByteBudget {
+    /// Smaller messages are bounded by their number, and large ones cannot crowd them out.
+    const SMALL: usize = 16 << 10;
+
+    pub fn new(limits: &Limits) -> Arc<Self> {
+        Arc::new(Self {
+            used: AtomicUsize::new(0),
+            limit: limits.bytes_in_flight.max(limits.message_bytes),
+        })
+    }
+
+    /// Raises a message's share to `size`.
+    pub fn admit(self: &Arc<Self>, share: &mut ByteShare, size: usize) -> Result<(), Fault> {
+        if size <= Self::SMALL {
+            return Ok(());
+        }
+        let (_, held) = share.0.get_or_insert_with(|| (self.clone(), 0));
+        let book = |used: usize| {
+            used.checked_add(size - *held)
+                .filter(|used| *used <= self.limit)
+        };
+        match self
+            .used
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, book)
+        {
+            Ok(_) => *held = size,
+            Err(_) => {
+                return Err(Fault::busy(
+                    self.limit,
+                    "bytes in flight",
+                    "bytes_in_flight",
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for ByteShare {
+    fn drop(&mut self) {
+        if let Some((budget, held)) = &self.0 {
+            budget.used.fetch_sub(*held, Ordering::Relaxed);
         }
     }
 }

@@ -11,13 +11,14 @@ use std::sync::Arc;
 
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 
+use super::Engine;
 use super::call::Call;
 use super::peer::{Client, Peer};
 use super::supervise::guarded;
-use super::{Engine, nesting};
 use crate::Context;
 use crate::arguments::Arguments;
 use crate::item::Entry;
+use crate::json::nesting;
 use crate::protocol::headers;
 use crate::sync::read;
 
@@ -65,8 +66,12 @@ impl Engine {
             Arc::new(Call::bare(self.clone(), peer.clone(), Client::UNKNOWN)),
             None,
         );
-        let (value, length) =
-            guarded(&context, || entry.rules().read_start(rest, &entry.reader())).ok()??;
+        let (value, length) = guarded(&context, || {
+            entry
+                .definition()
+                .with_reader(|reader| entry.rules().read_start(rest, reader))
+        })
+        .ok()??;
         let (arguments, after) = rest.split_at(length);
         let depth = self.limits.nesting.checked_sub(ENCLOSING_LEVELS)?;
         if !entry.rules().nests_within(depth) && nesting::exceeds(arguments.as_bytes(), depth) {

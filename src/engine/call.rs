@@ -6,12 +6,13 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::SetOnce;
 
 use super::Engine;
+use super::admission::ByteShare;
 use super::batch::Batch;
 use super::dispatch::Request;
 use super::envelope::is_identifier;
 use super::outlet::Outlet;
 use super::peer::{Client, Peer};
-use super::reply::{Reply, respond};
+use super::reply::{Fault, Reply, respond};
 use crate::context::rounds::Rounds;
 use crate::sync::lock;
 use crate::tasks::TaskLink;
@@ -43,6 +44,8 @@ pub(crate) struct Call {
     #[cfg(feature = "otel")]
     pub operation: Option<Arc<crate::otel::Operation>>,
     batch: Option<Arc<Batch>>,
+    /// The message counts for as long as its arguments may be alive.
+    _share: ByteShare,
 }
 
 /// What the call has told the client. Messages go out under its lock, so none follows the reply.
@@ -73,12 +76,15 @@ impl Call {
             #[cfg(feature = "otel")]
             operation: crate::otel::Operation::current(),
             batch: None,
+            _share: ByteShare::default(),
         }
     }
 
-    pub fn new(request: &Request, keeps_message: bool) -> Self {
-        let meta = request.params.meta.as_ref();
-        Self {
+    pub fn new(request: &Request, keeps_message: bool) -> Result<Self, Fault> {
+        let (meta, mut share) = (request.params.meta.as_ref(), ByteShare::default());
+        request.engine.bytes.admit(&mut share, request.text.len())?;
+        Ok(Self {
+            _share: share,
             id: request.id.into(),
             message: if keeps_message {
                 request.text.into()
@@ -92,7 +98,7 @@ impl Call {
             log_level: meta.and_then(|meta| meta.log_level),
             batch: request.batch.cloned(),
             ..Self::bare(request.engine.clone(), request.peer.clone(), request.client)
-        }
+        })
     }
 
     /// Suppresses the reply, and tells the function.

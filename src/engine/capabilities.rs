@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
+use super::params::Object;
 use super::reply::{Fault, status};
 use crate::Revision;
 use crate::protocol::codes;
@@ -94,30 +95,26 @@ impl Capabilities {
 
 /// The members of `ClientCapabilities` that change what a server does.
 #[derive(Default, Deserialize)]
-#[serde(expecting = "an object")]
 pub(crate) struct Declared {
-    elicitation: Option<Elicitation>,
+    elicitation: Option<Object<Elicitation>>,
     roots: Option<IgnoredAny>,
-    sampling: Option<Sampling>,
-    extensions: Option<Extensions>,
+    sampling: Option<Object<Sampling>>,
+    extensions: Option<Object<Extensions>>,
 }
 
 #[derive(Deserialize)]
-#[serde(expecting = "an object")]
 struct Extensions {
     #[serde(rename = "io.modelcontextprotocol/tasks")]
     tasks: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
-#[serde(expecting = "an object")]
 struct Elicitation {
     form: Option<IgnoredAny>,
     url: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
-#[serde(expecting = "an object")]
 struct Sampling {
     tools: Option<IgnoredAny>,
     context: Option<IgnoredAny>,

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::item::Entry;
 use crate::item::definition::Kind;
+use crate::protocol::uri;
 use crate::server::CacheHint;
 use crate::{Change, Revision};
 
@@ -34,6 +35,8 @@ pub(crate) struct Section {
 struct Derived {
     hint: OnceLock<Option<CacheHint>>,
     has_scopes: OnceLock<bool>,
+    /// By [`uri::key`].
+    by_normal_uri: OnceLock<HashMap<String, Arc<Entry>>>,
     first_pages: [OnceLock<Box<[u8]>>; Revision::ALL.len()],
 }
 
@@ -58,6 +61,16 @@ fn ids(entry: &Entry) -> Vec<&str> {
 impl Section {
     pub fn get(&self, id: &str) -> Option<&Arc<Entry>> {
         self.by_id.get(id)
+    }
+
+    /// The resource whose URI is another spelling of this one.
+    fn equivalent(&self, uri: &str) -> Option<&Arc<Entry>> {
+        let keyed = |entry: &Arc<Entry>| Some((uri::key(entry.definition().uri?), entry.clone()));
+        let index = || self.listed.values().filter_map(keyed).collect();
+        let known = self.derived.by_normal_uri.get_or_init(index);
+        Some(known)
+            .filter(|known| !known.is_empty())?
+            .get(&uri::key(uri))
     }
 
     /// What the hints of all its entries allow, the same on every page.
@@ -146,9 +159,14 @@ impl Catalog {
 
     /// The resource at a URI, with the arguments in it as JSON text. Among templates, the one with the most fixed text wins.
     pub fn resource(&self, uri: &str) -> Option<(Arc<Entry>, String)> {
-        if let Some(entry) = self.resources.get(uri) {
+        if let Some(entry) = self
+            .resources
+            .get(uri)
+            .or_else(|| self.resources.equivalent(uri))
+        {
             return Some((entry.clone(), "{}".into()));
         }
+        let uri = &*uri::normalise(uri);
         let fixed_text = |entry: &Entry| -> usize {
             entry
                 .definition()

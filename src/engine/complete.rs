@@ -8,16 +8,12 @@ use serde_json::json;
 
 use super::call::Call;
 use super::dispatch::{Received, Request};
-use super::envelope::typed_params;
+use super::params::{Member, Object, missing};
 use super::reply::Fault;
 use super::results;
 use crate::item::definition::{Kind, Started};
 use crate::item::invocation::Invocation;
 use crate::sync::read;
-use crate::types::{
-    CompleteRequestParamsArgument, CompleteRequestParamsContext,
-    PromptOrResourceTemplateReference as Reference,
-};
 use crate::{Context, ToolError};
 
 /// The most that the spec allows in one reply.
@@ -32,13 +28,31 @@ pub struct Partial {
     pub arguments: BTreeMap<String, String>,
 }
 
-/// The parameters without `_meta`, which older clients do not send.
 #[derive(Deserialize)]
-struct Question {
-    #[serde(rename = "ref")]
-    reference: Reference,
-    argument: CompleteRequestParamsArgument,
-    context: Option<CompleteRequestParamsContext>,
+struct Reference {
+    r#type: ReferenceType,
+    name: Option<String>,
+    uri: Option<String>,
+}
+
+#[derive(Deserialize)]
+enum ReferenceType {
+    #[serde(rename = "ref/prompt")]
+    Prompt,
+    #[serde(rename = "ref/resource")]
+    Resource,
+}
+
+#[derive(Deserialize)]
+struct Argument {
+    name: String,
+    value: String,
+}
+
+#[derive(Deserialize)]
+struct Settled<'a> {
+    #[serde(borrow, default)]
+    arguments: Member<'a>,
 }
 
 impl Request<'_> {
@@ -47,21 +61,23 @@ impl Request<'_> {
         if !catalog.offers(Kind::Prompt) && !catalog.offers(Kind::Resource) {
             return Err(self.unknown_method());
         }
-        let Question {
-            reference,
-            argument,
-            context,
-        } = typed_params(self.text)?;
-        let entry = match &reference {
-            Reference::PromptReference(prompt) => catalog
-                .prompts
-                .get(&prompt.name)
-                .ok_or(("prompt", &prompt.name)),
-            Reference::ResourceTemplateReference(template) => catalog
-                .templates
-                .get(&template.uri)
-                .or(catalog.resources.get(&template.uri))
-                .ok_or(("resource template", &template.uri)),
+        let Object::<Reference>(reference) = self.params.reference.required("ref")?;
+        let Object::<Argument>(argument) = self.params.argument.required("argument")?;
+        let context: Option<Object<Settled>> = self.params.context.optional("context")?;
+        let settled = context
+            .map(|it| it.arguments)
+            .unwrap_or_default()
+            .small("context.arguments")?;
+        let entry = match (&reference.r#type, &reference.name, &reference.uri) {
+            (ReferenceType::Prompt, Some(name), _) => {
+                catalog.prompts.get(name).ok_or(("prompt", name))
+            }
+            (ReferenceType::Resource, _, Some(uri)) => {
+                let found = catalog.templates.get(uri).or(catalog.resources.get(uri));
+                found.ok_or(("resource template", uri))
+            }
+            (ReferenceType::Prompt, ..) => return Err(missing("ref.name")),
+            (ReferenceType::Resource, ..) => return Err(missing("ref.uri")),
         };
         let entry = entry
             .map_err(|(noun, name)| Fault::invalid_params(format!("unknown {noun}: {name}")))?
@@ -70,9 +86,10 @@ impl Request<'_> {
         self.check_scopes(&entry)?;
         let partial = Partial {
             value: argument.value,
-            arguments: context
-                .and_then(|context| context.arguments)
-                .unwrap_or_default(),
+            arguments: settled
+                .optional::<Object<_>>("context.arguments")?
+                .unwrap_or_default()
+                .0,
         };
         let start = |context: &Context| -> Started<Vec<String>> {
             if let Some((_, complete)) = entry
@@ -97,7 +114,7 @@ impl Request<'_> {
             Ok(Box::pin(std::future::ready(Ok(values))))
         };
         self.run(
-            Context::new(Arc::new(Call::new(self, true)), Some(entry.clone())),
+            Context::new(Arc::new(Call::new(self, true)?), Some(entry.clone())),
             start,
             render,
             out,

@@ -5,16 +5,19 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::Engine;
 use super::batch::Batch;
-use super::envelope::{Envelope, Params, Unreadable, is_identifier, typed_params};
+use super::envelope::{Envelope, Unreadable, is_identifier};
 use super::events::{Event, RequestKey};
 use super::lists::List;
+use super::params::{Params, Text, check_value_count};
 use super::peer::{Client, Peer};
 use super::plain::Job;
 use super::reply::{Fault, respond, status};
-use super::{Engine, nesting};
 use crate::item::definition::Kind;
+use crate::json::nesting;
 use crate::protocol::codes;
+use crate::types::RequestId;
 
 /// What became of a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,13 +28,6 @@ pub(crate) enum Received {
     Accepted,
     /// The rest goes through the peer's outlet.
     Deferred,
-}
-
-#[derive(serde::Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Cancellation {
-    request_id: crate::types::RequestId,
-    reason: Option<String>,
 }
 
 /// A request whose sender is known.
@@ -184,8 +180,10 @@ impl Engine {
         let Some(method) = envelope.method.as_deref() else {
             return self.take_answer(peer, &envelope);
         };
+        let no_params = Params::default();
+        let params = envelope.params.as_deref().unwrap_or(&no_params);
         let Some(id) = envelope.id else {
-            return Ok(self.take_notification(peer, method, text));
+            return Ok(self.take_notification(peer, method, params));
         };
         if !is_identifier(id) {
             return Err(Fault::invalid_request("an id is a string or an integer"));
@@ -200,8 +198,6 @@ impl Engine {
                 "requests_per_second",
             ));
         }
-        let no_params = Params::default();
-        let params = envelope.params.as_ref().unwrap_or(&no_params);
         let client = self.identify(peer, method, params)?;
         if batch.is_some() && (client.revision.is_modern() || method == "initialize") {
             return Err(Fault::invalid_request(
@@ -222,7 +218,12 @@ impl Engine {
         .route(out)
     }
 
-    fn take_notification(self: &Arc<Self>, peer: &Arc<Peer>, method: &str, text: &str) -> Received {
+    fn take_notification(
+        self: &Arc<Self>,
+        peer: &Arc<Peer>,
+        method: &str,
+        params: &Params,
+    ) -> Received {
         match method {
             "notifications/cancelled" => {
                 let session = match peer.is_http() {
@@ -232,12 +233,15 @@ impl Engine {
                         .and_then(|client| client.session),
                     false => Some(super::peer::SessionKey::CONNECTION),
                 };
-                if let (Some(session), Ok(params)) = (session, typed_params::<Cancellation>(text)) {
-                    tracing::debug!(reason = params.reason, "the client cancelled a request");
+                let id = params.request_id.small("requestId");
+                let id = id.and_then(|id| id.required::<RequestId>("requestId"));
+                if let (Some(session), Ok(id)) = (session, id) {
+                    let reason = params.reason.required::<Text>("reason").ok();
+                    tracing::debug!(reason = reason.as_deref(), "the client cancelled a request");
                     self.publish(Event::Cancel(RequestKey::new(
                         session,
                         peer,
-                        &serde_json::json!(params.request_id),
+                        &serde_json::json!(id),
                     )));
                 }
             }
@@ -260,6 +264,13 @@ impl Engine {
             (Some(result), _) => Ok(result.get().to_owned()),
             (None, Some(error)) => Err(error.get().to_owned()),
             (None, None) => return Err(Fault::invalid_request("method is missing")),
+        };
+        let (Ok(text) | Err(text)) = &answer;
+        let answer = match check_value_count(text) {
+            Ok(()) => answer,
+            Err(cause) => Err(Fault::invalid_request(format!("the answer {cause}"))
+                .to_json()
+                .to_string()),
         };
         let question = envelope
             .id

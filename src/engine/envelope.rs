@@ -1,38 +1,17 @@
 //! A borrowed view of an incoming message. Arguments stay text until their function reads them.
 
-use std::borrow::Cow;
-use std::ops::Deref;
-
+use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::ahead::Ahead;
+use super::params::{Object, Params, Text, present};
 use super::reply::Fault;
 use crate::protocol::codes;
-use crate::types::LoggingLevel;
-
-/// A string that borrows unless it has escapes, which `Option<Cow>` alone does not.
-#[derive(Deserialize)]
-#[serde(transparent)]
-pub(crate) struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
-
-impl Deref for Text<'_> {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
-    }
-}
-
-/// Keeps a null apart from an absent member.
-fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'de RawValue>, D::Error> {
-    Deserialize::deserialize(deserializer).map(Some)
-}
 
 #[derive(Deserialize)]
 #[serde(expecting = "a JSON-RPC message")]
-pub(crate) struct Envelope<'a, P = Params<'a>> {
+pub(crate) struct Envelope<'a, P = Object<Params<'a>>> {
     #[serde(borrow)]
     pub jsonrpc: Option<Text<'a>>,
     #[serde(borrow, default, deserialize_with = "present")]
@@ -44,61 +23,6 @@ pub(crate) struct Envelope<'a, P = Params<'a>> {
     pub result: Option<&'a RawValue>,
     #[serde(borrow)]
     pub error: Option<&'a RawValue>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(expecting = "an object", rename_all = "camelCase")]
-pub(crate) struct Params<'a> {
-    #[serde(borrow)]
-    pub name: Option<Text<'a>>,
-    #[serde(borrow)]
-    pub uri: Option<Text<'a>>,
-    #[serde(borrow)]
-    pub task_id: Option<Text<'a>>,
-    #[serde(borrow)]
-    arguments: Option<&'a RawValue>,
-    #[serde(skip)]
-    pub ahead: Option<&'a Ahead<'a>>,
-    #[serde(borrow)]
-    pub cursor: Option<Text<'a>>,
-    #[serde(borrow)]
-    pub request_state: Option<Text<'a>>,
-    #[serde(borrow, default, deserialize_with = "present")]
-    pub input_responses: Option<&'a RawValue>,
-    #[serde(borrow, default, rename = "_meta")]
-    pub meta: Option<Meta<'a>>,
-}
-
-impl<'a> Params<'a> {
-    /// As JSON text. Absent and null both mean none.
-    pub fn arguments(&self) -> &'a str {
-        self.ahead
-            .map(|ahead| ahead.arguments)
-            .or(self.arguments.map(RawValue::get))
-            .unwrap_or("{}")
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(expecting = "an object")]
-pub(crate) struct Meta<'a> {
-    #[serde(borrow, rename = "io.modelcontextprotocol/protocolVersion")]
-    pub version: Option<Text<'a>>,
-    #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
-    pub capabilities: Option<super::capabilities::Declared>,
-    #[serde(rename = "io.modelcontextprotocol/logLevel")]
-    pub log_level: Option<LoggingLevel>,
-    #[serde(borrow, rename = "progressToken")]
-    pub progress_token: Option<&'a RawValue>,
-    #[cfg(feature = "otel")]
-    #[serde(borrow)]
-    pub traceparent: Option<&'a RawValue>,
-    #[cfg(feature = "otel")]
-    #[serde(borrow)]
-    pub tracestate: Option<&'a RawValue>,
-    #[cfg(feature = "otel")]
-    #[serde(borrow)]
-    pub baggage: Option<&'a RawValue>,
 }
 
 /// Whether a value is a string or an integer, as ids and progress tokens are.
@@ -121,7 +45,7 @@ impl<'a> Envelope<'a> {
     pub fn parse(text: &'a str, ahead: Option<&'a Ahead<'a>>) -> Result<Self, Unreadable<'a>> {
         match serde_json::from_str::<Self>(ahead.map_or(text, |ahead| &ahead.remainder)) {
             Ok(mut envelope) if text.starts_with('{') => {
-                if let Some(params) = &mut envelope.params {
+                if let Some(Object(params)) = &mut envelope.params {
                     params.ahead = ahead;
                 }
                 Ok(envelope)
@@ -178,18 +102,7 @@ fn diagnose(text: &str) -> Unreadable<'_> {
 }
 
 /// Parses with an error that names the member at fault.
-pub(crate) fn parse_with_path<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, String> {
+fn parse_with_path<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, String> {
     serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text))
         .map_err(|error| error.to_string())
-}
-
-/// The whole `params` of a message as one type.
-pub(crate) fn typed_params<'a, P: Deserialize<'a>>(text: &'a str) -> Result<P, Fault> {
-    #[derive(Deserialize)]
-    struct Message<P> {
-        params: P,
-    }
-    parse_with_path::<Message<P>>(text)
-        .map(|message| message.params)
-        .map_err(Fault::invalid_params)
 }

@@ -1,6 +1,6 @@
 //! What one request does to another: changes, cancellations, answers and older clients' settings.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
@@ -10,12 +10,16 @@ use tokio::sync::{broadcast, oneshot};
 use super::Engine;
 use super::call::Call;
 use super::peer::{Peer, SessionKey};
+use crate::protocol::uri;
 use crate::sync::lock;
 use crate::types::LoggingLevel;
 use crate::{Caller, Change};
 
 /// A stream that falls further behind is told that everything it watches has changed.
 const CHANGE_BACKLOG: usize = 256;
+
+/// The URIs of resources as a client spelt them, by [`uri::key`].
+pub(crate) type Watched = BTreeMap<String, String>;
 
 /// A result or an error, as JSON text.
 pub(crate) type Answer = Result<String, String>;
@@ -112,12 +116,16 @@ struct Preferences {
 struct Preferred {
     touched: u64,
     log_level: Option<LoggingLevel>,
-    watched: BTreeSet<String>,
+    watched: Watched,
 }
 
 impl Preferred {
     fn bytes(&self) -> usize {
-        self.watched.iter().map(|uri| uri.len() + 64).sum::<usize>() + 128
+        self.watched
+            .values()
+            .map(|uri| 2 * uri.len() + 64)
+            .sum::<usize>()
+            + 128
     }
 }
 
@@ -135,8 +143,12 @@ impl Preferences {
         let mut preferred = self.take(session).unwrap_or_default();
         match preference {
             Preference::LogLevel(level) => preferred.log_level = Some(level),
-            Preference::Watch { uri, is_on: true } => drop(preferred.watched.insert(uri)),
-            Preference::Watch { uri, is_on: false } => drop(preferred.watched.remove(&uri)),
+            Preference::Watch { uri, is_on: true } => {
+                drop(preferred.watched.insert(uri::key(&uri), uri))
+            }
+            Preference::Watch { uri, is_on: false } => {
+                drop(preferred.watched.remove(&uri::key(&uri)))
+            }
         }
         self.clock += 1;
         preferred.touched = self.clock;
@@ -164,12 +176,15 @@ impl Switchboard {
         self.preferred(session, |preferred| preferred.log_level)
     }
 
-    pub fn watched(&self, session: SessionKey) -> BTreeSet<String> {
+    pub fn watched(&self, session: SessionKey) -> Watched {
         self.preferred(session, |preferred| preferred.watched.clone())
     }
 
-    pub fn watches(&self, session: SessionKey, uri: &str) -> bool {
-        self.preferred(session, |preferred| preferred.watched.contains(uri))
+    /// How the session spelt a resource's URI, if it watches that.
+    pub fn watched_as(&self, session: SessionKey, uri: &str) -> Option<String> {
+        self.preferred(session, |preferred| {
+            preferred.watched.get(&uri::key(uri)).cloned()
+        })
     }
 
     pub fn watched_count(&self, session: SessionKey) -> usize {

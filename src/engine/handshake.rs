@@ -1,12 +1,11 @@
 //! How a server presents itself, to either era, and what older clients can set for their session.
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::capabilities::Declared;
 use super::dispatch::{Received, Request};
-use super::envelope::typed_params;
 use super::events::{Event, Preference};
+use super::params::{Object, Text, missing};
 use super::peer::{Client, SessionKey};
 use super::reply::Fault;
 use crate::item::definition::Kind;
@@ -74,20 +73,14 @@ impl Request<'_> {
     }
 
     pub(super) fn initialize(&self, out: &mut Vec<u8>) -> Result<Received, Fault> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Opening {
-            protocol_version: String,
-            #[serde(default)]
-            capabilities: Declared,
-        }
         let engine = self.engine;
-        let opening: Opening = typed_params(self.text)?;
+        let version: Text = self.params.protocol_version.required("protocolVersion")?;
+        let declared: Option<Object<Declared>> =
+            self.params.capabilities.optional("capabilities")?;
         if engine.modern_only {
-            return Err(engine.unsupported(&opening.protocol_version));
+            return Err(engine.unsupported(&version));
         }
-        let revision = opening
-            .protocol_version
+        let revision = version
             .parse()
             .ok()
             .filter(|revision: &Revision| !revision.is_modern());
@@ -99,7 +92,7 @@ impl Request<'_> {
         };
         let client = Client {
             revision,
-            capabilities: opening.capabilities.in_revision(revision),
+            capabilities: declared.unwrap_or_default().in_revision(revision),
             session: Some(key),
         };
         self.peer.set_session(client);
@@ -111,28 +104,21 @@ impl Request<'_> {
     }
 
     pub(super) fn set_log_level(&self, out: &mut Vec<u8>) -> Result<Received, Fault> {
-        #[derive(Deserialize)]
-        struct Setting {
-            level: LoggingLevel,
-        }
-        self.prefer(
-            Preference::LogLevel(typed_params::<Setting>(self.text)?.level),
-            out,
-        )
+        let level: LoggingLevel = self.params.level.small("level")?.required("level")?;
+        self.prefer(Preference::LogLevel(level), out)
     }
 
     pub(super) fn watch(&self, is_on: bool, out: &mut Vec<u8>) -> Result<Received, Fault> {
-        let uri = self
-            .params
-            .uri
-            .as_deref()
-            .ok_or_else(|| Fault::invalid_params("params.uri is missing"))?;
+        let uri = self.params.uri.as_deref().ok_or_else(|| missing("uri"))?;
         if is_on {
             let watched = self
                 .client
                 .session
                 .map_or(0, |session| self.engine.switchboard.watched_count(session));
-            self.check_watchable(uri, watched + 1)?;
+            if watched >= self.engine.limits.watched_resources {
+                return Err(Fault::invalid_params(self.too_many_watched()));
+            }
+            self.check_watchable(uri)?;
         }
         self.prefer(
             Preference::Watch {

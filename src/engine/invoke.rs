@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::call::Call;
 use super::dispatch::{Received, Request};
 use super::negotiate::check_parameters;
+use super::params::missing;
 use super::reply::Fault;
 use super::results;
 use crate::context::rounds::Rounds;
@@ -24,9 +25,9 @@ impl<'a> Request<'a> {
         if is_modern && self.peer.is_http() {
             check_parameters(self.peer, &entry.description.headers, &arguments)?;
         }
-        let is_retry = is_modern
-            && (self.params.request_state.is_some() || self.params.input_responses.is_some());
-        let mut call = Call::new(self, entry.keeps_message || is_retry);
+        let is_retry =
+            is_modern && (self.params.request_state.is_some() || self.params.has_input_responses());
+        let mut call = Call::new(self, entry.keeps_message || is_retry)?;
         call.may_ask = true;
         call.task = (entry.may_be_task && self.client.takes_tasks()).then(Arc::default);
         let starts_as_task = match entry.definition().task {
@@ -72,22 +73,14 @@ impl<'a> Request<'a> {
     fn find(&self, kind: Kind) -> Result<(Arc<Entry>, Cow<'a, str>), Fault> {
         let catalog = read(&self.engine.catalog);
         if kind == Kind::Resource {
-            let uri = self
-                .params
-                .uri
-                .as_deref()
-                .ok_or_else(|| Fault::invalid_params("params.uri is missing"))?;
+            let uri = self.params.uri.as_deref().ok_or_else(|| missing("uri"))?;
             let found = check_uri_length(uri).map(|()| catalog.resource(uri))?;
             let (entry, arguments) = found.ok_or_else(|| {
                 results::resource_not_found(self.client.revision, uri, "Resource not found")
             })?;
             return Ok((entry, arguments.into()));
         }
-        let name = self
-            .params
-            .name
-            .as_deref()
-            .ok_or_else(|| Fault::invalid_params("params.name is missing"))?;
+        let name = self.params.name.as_deref().ok_or_else(|| missing("name"))?;
         let section = if kind == Kind::Tool {
             &catalog.tools
         } else {
@@ -109,14 +102,13 @@ impl<'a> Request<'a> {
         self.peer.check_scopes(&entry.item.scopes)
     }
 
-    /// Whether the caller may hear of changes to a resource, as the last of `count`.
-    pub(super) fn check_watchable(&self, uri: &str, count: usize) -> Result<(), Fault> {
+    pub(super) fn too_many_watched(&self) -> String {
         let limit = self.engine.limits.watched_resources;
-        if count > limit {
-            return Err(Fault::invalid_params(format!(
-                "a stream watches at most {limit} resources (Limits::watched_resources)"
-            )));
-        }
+        format!("a stream watches at most {limit} resources (Limits::watched_resources)")
+    }
+
+    /// Whether the caller may hear of changes to a resource.
+    pub(super) fn check_watchable(&self, uri: &str) -> Result<(), Fault> {
         check_uri_length(uri)?;
         let found = read(&self.engine.catalog).resource(uri);
         found.map_or(Ok(()), |(entry, _)| self.check_scopes(&entry))

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::broadcast::error::RecvError;
 
@@ -10,16 +11,26 @@ use super::Engine;
 use super::admission::Permit;
 use super::call::Call;
 use super::dispatch::{Received, Request};
-use super::envelope::typed_params;
-use super::events::{Cancellable, Event, RequestKey};
+use super::events::{Cancellable, Event, RequestKey, Watched};
+use super::params::{Member, Object};
 use super::peer::{Client, Peer, SessionKey};
 use super::reply::{Fault, notification};
 use crate::Change;
 use crate::item::definition::Kind;
-use crate::protocol::meta_keys;
+use crate::protocol::{meta_keys, uri};
 use crate::sync::read;
 use crate::tasks::Feed;
-use crate::types::{SubscriptionFilter, SubscriptionsListenRequestParams};
+use crate::types::SubscriptionFilter;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Filter<'a> {
+    tools_list_changed: Option<bool>,
+    prompts_list_changed: Option<bool>,
+    resources_list_changed: Option<bool>,
+    resource_subscriptions: Member<'a>,
+    task_ids: Member<'a>,
+}
 
 struct Stream {
     call: Arc<Call>,
@@ -30,7 +41,7 @@ struct Stream {
 enum Audience {
     Subscription {
         id: Value,
-        watched: BTreeSet<String>,
+        watched: Watched,
     },
     /// What it watches comes in requests of their own.
     Session(SessionKey),
@@ -89,14 +100,20 @@ impl Engine {
 
 impl Request<'_> {
     pub(super) fn listen(&self) -> Result<Received, Fault> {
-        let wanted = typed_params::<SubscriptionsListenRequestParams>(self.text)?.notifications;
+        let Object::<Filter>(wanted) = self.params.notifications.required("notifications")?;
         let has_resources = read(&self.engine.catalog).offers(Kind::Resource);
-        let uris = wanted.resource_subscriptions.filter(|_| has_resources);
+        let (name, limit) = (
+            "notifications.resourceSubscriptions",
+            self.engine.limits.watched_resources,
+        );
+        let uris = wanted
+            .resource_subscriptions
+            .strings(name, limit, || self.too_many_watched())?;
+        let uris = uris.filter(|_| has_resources);
         uris.iter()
             .flatten()
-            .zip(1..)
-            .try_for_each(|(uri, count)| self.check_watchable(uri, count))?;
-        let tasks = self.wanted_tasks()?;
+            .try_for_each(|uri| self.check_watchable(uri))?;
+        let tasks = self.wanted_tasks(wanted.task_ids)?;
         let permit = self.engine.admit_stream()?;
         let flags = [
             wanted.tools_list_changed,
@@ -116,10 +133,14 @@ impl Request<'_> {
         let id = serde_json::from_str(self.id).map_err(Fault::invalid_request)?;
         let audience = Audience::Subscription {
             id,
-            watched: uris.into_iter().flatten().collect(),
+            watched: uris
+                .into_iter()
+                .flatten()
+                .map(|uri| (uri::key(&uri), uri))
+                .collect(),
         };
         let stream = Stream {
-            call: Arc::new(Call::new(self, false)),
+            call: Arc::new(Call::new(self, false)?),
             lists,
             audience,
         };
@@ -146,8 +167,10 @@ impl Stream {
                 loop {
                     call.peer.outlet.has_room().await;
                     match changes.recv().await {
-                        Ok(change) if self.wants(&change) => self.announce(&change),
-                        Ok(_) => {}
+                        Ok(change) => self
+                            .as_wanted(change)
+                            .iter()
+                            .for_each(|it| self.announce(it)),
                         Err(RecvError::Lagged(_)) => self.announce(&Change::Missed),
                         Err(RecvError::Closed) => return,
                     }
@@ -184,16 +207,20 @@ impl Stream {
         );
     }
 
-    fn wants(&self, change: &Change) -> bool {
-        match (change, &self.audience) {
+    /// The change if the client wants it, with a resource's URI as the client spelt it.
+    fn as_wanted(&self, change: Change) -> Option<Change> {
+        match (&change, &self.audience) {
             (Change::Resource(uri), Audience::Subscription { watched, .. }) => {
-                watched.contains(uri)
+                watched.get(&uri::key(uri)).cloned().map(Change::Resource)
             }
-            (Change::Resource(uri), Audience::Session(session)) => {
-                self.call.engine.switchboard.watches(*session, uri)
-            }
-            (Change::Missed, _) => true,
-            (list, _) => self.lists.contains(list),
+            (Change::Resource(uri), Audience::Session(session)) => self
+                .call
+                .engine
+                .switchboard
+                .watched_as(*session, uri)
+                .map(Change::Resource),
+            (Change::Missed, _) => Some(change),
+            (list, _) => self.lists.contains(list).then_some(change),
         }
     }
 
@@ -205,7 +232,7 @@ impl Stream {
         self.lists
             .iter()
             .cloned()
-            .chain(watched.into_iter().map(Change::Resource))
+            .chain(watched.into_values().map(Change::Resource))
     }
 
     fn announce(&self, change: &Change) {

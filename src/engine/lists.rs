@@ -182,7 +182,7 @@ impl Request<'_> {
             .map(|(key, listing)| (key.to_owned(), listing.to_owned()))
             .collect();
         drop(catalog);
-        let call = Arc::new(Call::new(self, true));
+        let call = Arc::new(Call::new(self, true)?);
         let work = gather(call.clone(), listers, start, Gathered { listings, hint });
         self.run(
             Context::new(call, None),

@@ -15,8 +15,8 @@ mod invoke;
 mod listen;
 mod lists;
 mod negotiate;
-mod nesting;
 pub(crate) mod outlet;
+pub(crate) mod params;
 pub(crate) mod peer;
 pub(crate) mod plain;
 pub(crate) mod projection;
@@ -31,7 +31,7 @@ use serde_json::{Map, Value, json};
 use tokio::sync::SetOnce;
 use tokio::time::{timeout, timeout_at};
 
-use self::admission::{Gauge, Rate};
+use self::admission::{ByteBudget, Gauge, Rate};
 pub(crate) use self::catalog::Catalog;
 pub use self::complete::Partial;
 pub(crate) use self::dispatch::Received;
@@ -50,6 +50,7 @@ pub(crate) const LAST_WORDS: Duration = Duration::from_secs(1);
 
 pub(crate) struct Engine {
     pub limits: Limits,
+    pub bytes: Arc<ByteBudget>,
     pub sealer: Sealer,
     pub layer: Arc<Layer>,
     pub catalog: RwLock<Catalog>,
@@ -101,6 +102,7 @@ impl Engine {
         let meta =
             mcp_lathe_schema::canonical::to_string(&json!({meta_keys::SERVER_INFO: signature}));
         Self {
+            bytes: ByteBudget::new(&limits),
             limits,
             sealer,
             layer,

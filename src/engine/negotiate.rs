@@ -1,16 +1,14 @@
 //! Decides which revision a message speaks, and holds its mirrored headers against its body.
 
-use std::collections::HashMap;
-
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::Engine;
 use super::capabilities::Capabilities;
-use super::envelope::Params;
+use super::params::Params;
 use super::peer::{Client, Peer, SessionKey};
 use super::reply::{Fault, status};
 use crate::Revision;
+use crate::json::{Document, JsonRef, JsonType};
 use crate::protocol::headers::{self, HeaderParameter};
 use crate::protocol::{codes, meta_keys};
 
@@ -184,8 +182,12 @@ pub(super) fn check_parameters(
     parameters: &[HeaderParameter],
     arguments: &str,
 ) -> Result<(), Fault> {
+    if parameters.is_empty() {
+        return Ok(());
+    }
+    let arguments = Document::new(arguments).map_err(Fault::invalid_params)?;
     for HeaderParameter { header, path } in parameters {
-        let agrees = match (header_text(peer, header)?, value_at(arguments, path)) {
+        let agrees = match (header_text(peer, header)?, value_at(arguments.root(), path)) {
             (None, Some(Value::Null)) => true,
             (None, Some(_)) => return Err(mismatch(format!("{header} is missing"))),
             (Some(text), Some(Value::String(value))) => text == value,
@@ -205,16 +207,17 @@ pub(super) fn check_parameters(
     Ok(())
 }
 
-/// Null where the value is absent. `None` where a step is no object, which a repair might make one.
-fn value_at(arguments: &str, path: &[String]) -> Option<Value> {
-    let mut text = arguments;
+/// Null where the value is absent. `None` where a step is no object, which a repair might make one,
+/// and for an array or object, which no header mirrors.
+fn value_at(mut value: JsonRef<'_>, path: &[String]) -> Option<Value> {
     for key in path {
-        let members: Option<HashMap<String, &RawValue>> = serde_json::from_str(text).ok()?;
-        text = members
-            .and_then(|members| members.get(key).copied())
-            .map_or("null", RawValue::get);
+        match (value.json_type(), value.get(key)) {
+            (_, Some(member)) => value = member,
+            (JsonType::Object | JsonType::Null, None) => return Some(Value::Null),
+            _ => return None,
+        }
     }
-    serde_json::from_str(text).ok()
+    (!value.is_container()).then(|| value.text().parse().ok())?
 }
 
 /// `42.0` and `42` are one integer.

@@ -187,15 +187,15 @@ fn prompt_result(
                 .put(r#""messages":[{"role":"user","content":{"type":"text","text":"#)
                 .put_string(&text)
                 .put("}}],");
-            if let Some(description) = entry.definition().description {
-                out.put(r#""description":"#).put_string(description);
+            if let Some(description) = entry.definition().description() {
+                out.put(r#""description":"#).put_string(&description);
             }
             out.close(b'}');
         }
         Body::Prompt(mut result) => {
             result.description = result
                 .description
-                .or_else(|| entry.definition().description.map(str::to_owned));
+                .or_else(|| entry.definition().description().map(Into::into));
             whole(context, json!(result), out);
         }
         _ => return Err(wrong_kind()),

@@ -1,9 +1,11 @@
 //! The constant descriptor that the macros write for each function.
 
 use std::any::{TypeId, type_name};
+use std::borrow::Cow;
 use std::future::Future;
 use std::pin::Pin;
 
+use mcp_lathe_schema::portable::plain_text;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 
@@ -11,6 +13,7 @@ use super::invocation::{Invocation, Reader, read_named};
 use super::named::absent;
 use super::output::Output;
 use super::template::Template;
+use crate::arguments::{self, WriteBack};
 use crate::{Partial, ToolError, types};
 
 pub type Work<T> = Pin<Box<dyn Future<Output = Result<T, ToolError>> + Send>>;
@@ -51,6 +54,8 @@ pub struct Definition {
     pub module: &'static str,
     pub title: Option<&'static str>,
     pub description: Option<&'static str>,
+    /// The doc comment, if there is no `description`.
+    pub docs: Option<&'static str>,
     pub icons: &'static [&'static str],
     pub meta: Option<&'static str>,
     pub aliases: &'static [&'static str],
@@ -74,6 +79,7 @@ pub struct Definition {
     pub needs: &'static [Need],
     pub start: fn(&Invocation<'_>) -> Started<Output>,
     pub reader: Reader,
+    pub write_back: Option<WriteBack>,
     pub list: Option<Lister>,
     pub completers: &'static [(&'static str, Completer)],
 }
@@ -86,6 +92,7 @@ impl Definition {
         module: "",
         title: None,
         description: None,
+        docs: None,
         icons: &[],
         meta: None,
         aliases: &[],
@@ -109,9 +116,25 @@ impl Definition {
         needs: &[],
         start: |_| Err(ToolError::internal("the definition has no function")),
         reader: read_named::<()>,
+        write_back: None,
         list: None,
         completers: &[],
     };
+
+    /// Calls `with` on the function's own side of its arguments.
+    pub(crate) fn with_reader<T>(&self, with: impl FnOnce(&arguments::Reader<'_>) -> T) -> T {
+        with(&arguments::Reader {
+            read: &|source| (self.reader)(source, self.argument_names),
+            write_back: self.write_back,
+        })
+    }
+
+    /// What a model is told of it.
+    pub(crate) fn description(&self) -> Option<Cow<'static, str>> {
+        self.description
+            .map(Cow::from)
+            .or(self.docs.map(plain_text))
+    }
 }
 
 pub enum Input {

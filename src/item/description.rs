@@ -1,11 +1,12 @@
 //! All that follows from an item's schemas, worked out once so that the schemas need not be kept.
 
-use mcp_lathe_schema::{canonical, portable};
-use schemars::generate::SchemaSettings;
+use mcp_lathe_schema::canonical;
+use mcp_lathe_schema::portable::{self, Purpose};
 use serde_json::Value;
 
+use super::declared::derive;
 use super::definition::{Definition, Kind};
-use super::input::{self, InputSchema, Properties, object_schema};
+use super::input::{self, OwnSchema, Properties, object_schema};
 use super::listing;
 use crate::arguments::check_schema;
 use crate::protocol::headers::{self, HeaderParameter, header_parameters};
@@ -13,6 +14,8 @@ use crate::protocol::headers::{self, HeaderParameter, header_parameters};
 pub(crate) struct Description {
     /// Its JSON in a list of the newest revision.
     pub listing: Box<str>,
+    /// `None` for a tool that was built at run time, or whose own types have no usable schema.
+    pub own_schema: Option<OwnSchema>,
     pub headers: Box<[HeaderParameter]>,
     /// Each argument of a prompt or resource, with the values that its type allows.
     pub choices: Box<[(String, Vec<String>)]>,
@@ -39,32 +42,30 @@ impl Description {
         properties: &mut Properties,
     ) -> Result<Self, String> {
         let is_tool = definition.kind == Kind::Tool;
-        let (mut headers, mut choices) = Default::default();
-        let input = match is_tool
-            .then(|| input::assembled(definition, properties))
-            .flatten()
-        {
-            Some(text) => Some(text),
-            None => {
-                let schema = match InputSchema::of(definition)? {
-                    InputSchema::Derived(raw) => portable::input(raw).map_err(|e| e.to_string())?,
-                    InputSchema::Supplied(schema) => check_input(&schema).map(|()| schema)?,
-                };
-                let text = canonical::to_string(&schema);
-                headers = headers_in(&schema, &text)?;
-                if !is_tool {
-                    choices = choices_in(&schema);
-                }
-                match definition.kind {
-                    Kind::Tool => Some(text),
-                    Kind::Prompt => listing::prompt_arguments(definition, &schema),
-                    Kind::Resource => None,
-                }
+        let own = OwnSchema::derive(definition, properties);
+        let (own_schema, schema) = match definition.input_schema {
+            Some(text) => {
+                let schema = object_schema("input_schema", text)?;
+                check_input(&schema)?;
+                (own.ok().map(|(own, _)| own), schema)
             }
+            None => own.map(|(own, published)| (Some(own), published))?,
+        };
+        let text = canonical::to_string(&schema);
+        let headers = headers_in(&schema, &text)?;
+        let arguments = input::properties(&schema).filter(|_| !is_tool);
+        let choices = arguments
+            .map(|(name, it)| (name.clone(), input::choices(it)))
+            .collect();
+        let input = match definition.kind {
+            Kind::Tool => Some(text),
+            Kind::Prompt => listing::prompt_arguments(definition, &schema),
+            Kind::Resource => None,
         };
         let (output_schema, output) = output(definition)?;
         Ok(Self {
             listing: listing::of_function(definition, name, input, output_schema)?,
+            own_schema,
             headers,
             choices,
             output,
@@ -85,6 +86,7 @@ impl Description {
         Ok(Self {
             headers: headers_in(input, &text)?,
             listing: text.into(),
+            own_schema: None,
             choices: Box::default(),
             output,
             is_read_only: hints["readOnlyHint"] == true,
@@ -133,27 +135,11 @@ fn output(definition: &Definition) -> Result<(Option<Value>, OutputForm), String
     let Some(schema) = (definition.output)() else {
         return Ok((None, OutputForm::Undeclared));
     };
-    let raw = schema(&mut SchemaSettings::default().for_serialize().into_generator());
+    let raw = derive(Purpose::Output, schema);
     let output = portable::output(raw.to_value()).map_err(|error| error.to_string())?;
     let form = match output.wrapped {
         true => OutputForm::Wrapped,
         false => OutputForm::Object,
     };
     Ok((Some(output.schema), form))
-}
-
-/// An enum or a boolean has choices.
-fn choices_in(schema: &Value) -> Box<[(String, Vec<String>)]> {
-    let values = |property: &Value| match property["enum"].as_array() {
-        Some(values) => values
-            .iter()
-            .filter_map(Value::as_str)
-            .map(str::to_owned)
-            .collect(),
-        None if property["type"] == "boolean" => vec!["false".into(), "true".into()],
-        None => Vec::new(),
-    };
-    input::properties(schema)
-        .map(|(name, property)| (name.clone(), values(property)))
-        .collect()
 }

@@ -10,8 +10,8 @@ use serde_json::Value;
 use super::Item;
 use super::definition::{Definition, Kind, Need};
 use super::description::{Description, OutputForm};
-use super::input::{InputSchema, Properties};
-use crate::arguments::{ArgumentRules, Arguments, ResultRules, Source};
+use super::input::Properties;
+use crate::arguments::{ArgumentRules, ResultRules};
 use crate::engine::plain::Streak;
 use crate::engine::projection::{self, Shape};
 use crate::server::{CacheHint, Hook};
@@ -27,8 +27,6 @@ pub(crate) struct Entry {
     /// Whether it is declared a task, or has a `Context` to make itself one.
     pub(crate) may_be_task: bool,
     pub(crate) streak: Streak,
-    /// Whether it was built at run time, so that its listing has the only copy of its schema.
-    is_supplied: bool,
     pattern: Option<Box<Regex>>,
     // These wait for their first use, and are boxed, as most tools of a large server never get a call.
     rules: OnceLock<Box<ArgumentRules>>,
@@ -44,7 +42,7 @@ impl Entry {
         if let Some(fault) = item.fault.take() {
             return Err(fault);
         }
-        let (definition, is_supplied) = (item.definition, item.supplied.is_some());
+        let definition = item.definition;
         let (description, pattern) = check(&mut item, properties)
             .map_err(|cause| format!("{item} cannot be served: {cause}"))?;
         let hooks: Vec<_> = item
@@ -64,7 +62,6 @@ impl Entry {
                 && (has_context || definition.task.is_some()),
             hooks,
             streak: Streak::default(),
-            is_supplied,
             pattern,
             rules: OnceLock::new(),
             result_rules: OnceLock::new(),
@@ -89,16 +86,9 @@ impl Entry {
                 .iter()
                 .flat_map(|layer| layer.ignored_arguments.clone())
                 .collect();
-            let schema = match self.is_supplied {
-                true => (self.description.parsed())
-                    .map(|mut listing| InputSchema::Supplied(listing["inputSchema"].take())),
-                false => InputSchema::of(self.definition()),
-            };
-            let rules = match schema {
-                Ok(InputSchema::Derived(raw)) => ArgumentRules::new(raw, &ignored),
-                Ok(InputSchema::Supplied(schema)) => ArgumentRules::supplied(schema, &ignored),
-                Err(reason) => ArgumentRules::unusable(reason),
-            };
+            let rules = self
+                .compile_rules(&ignored)
+                .unwrap_or_else(ArgumentRules::unusable);
             Box::new(match self.definition().kind {
                 Kind::Tool => rules,
                 _ => rules.for_strings(),
@@ -106,9 +96,16 @@ impl Entry {
         })
     }
 
-    pub(crate) fn reader(&self) -> impl Fn(Source<'_, '_>) -> serde_json::Result<Arguments> {
-        let definition = self.definition();
-        |source: Source<'_, '_>| (definition.reader)(source, definition.argument_names)
+    fn compile_rules(&self, ignored: &[String]) -> Result<ArgumentRules, String> {
+        let own = self.description.own_schema.as_ref();
+        let own = own.map(|own| own.enforced(self.definition())).transpose()?;
+        Ok(match (own, self.definition().input_schema) {
+            (Some(own), None) => ArgumentRules::derived(&own, ignored),
+            (own, _) => {
+                let listing = self.description.parsed()?;
+                ArgumentRules::supplied(&listing["inputSchema"], own.as_ref(), ignored)
+            }
+        })
     }
 
     /// Its JSON in a list of that revision.
@@ -169,7 +166,7 @@ impl Entry {
         }
     }
 
-    /// The arguments in a URI as JSON text, if it is one of this template's.
+    /// The arguments in a normalised URI as JSON text, if it is one of this template's.
     pub(crate) fn read_uri(&self, uri: &str) -> Option<String> {
         self.definition()
             .template
@@ -228,7 +225,7 @@ fn check(
     let pattern = definition
         .template
         .as_ref()
-        .map(|it| Regex::new(it.pattern).map(Box::new));
+        .map(|it| it.pattern(definition.uri.unwrap_or_default()).map(Box::new));
     Ok((
         description,
         pattern.transpose().map_err(|error| error.to_string())?,

@@ -6,7 +6,7 @@ use serde_json::Error;
 
 type Checked = Result<(), Error>;
 
-pub(super) fn check(value: &(impl Serialize + ?Sized)) -> Checked {
+pub(crate) fn check(value: &(impl Serialize + ?Sized)) -> Checked {
     value.serialize(Finite)
 }
 

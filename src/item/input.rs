@@ -1,148 +1,182 @@
-//! The schema of a function's argument object.
+//! The schema of a function's argument object. It is derived once, and what is listed comes from it.
 
 use std::any::TypeId;
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
-use mcp_lathe_schema::{canonical, portable};
-use schemars::SchemaGenerator;
+use mcp_lathe_schema::portable::{self, PortableError, Purpose};
+use mcp_lathe_schema::{canonical, keywords};
 use serde_json::{Map, Value};
 
-use super::definition::{Definition, Input, Parameter};
-use crate::engine::reply::JsonBuffer;
-use crate::protocol::headers::header_parameters;
+use super::declared::derive;
+use super::definition::{Definition, Input, Parameter, SchemaFn};
+use crate::engine::reply::object;
 
-/// The argument object's schema, and who wrote it.
-pub(super) enum InputSchema {
-    Derived(Value),
-    Supplied(Value),
+/// The enforced schema of a function's own types, kept small until its first call.
+pub(crate) enum OwnSchema {
+    /// One for each argument name.
+    Parameters(Box<[Arc<Property>]>),
+    /// As JSON text.
+    Whole(Box<str>),
 }
 
-impl InputSchema {
-    pub fn of(definition: &Definition) -> Result<Self, String> {
-        if let Some(text) = definition.input_schema {
-            return object_schema("input_schema", text).map(Self::Supplied);
-        }
-        Ok(Self::Derived(match definition.input {
-            Input::Whole(schema) => schema(&mut SchemaGenerator::default()).to_value(),
-            Input::Named(parameters) => derived(definition.argument_names, parameters),
-        }))
-    }
-}
-
-fn derived(names: &[&str], parameters: &[Parameter]) -> Value {
-    let mut generator = SchemaGenerator::default();
-    let (mut properties, mut required) = (Map::new(), Vec::new());
-    for (&name, parameter) in names.iter().zip(parameters) {
-        let mut schema = (parameter.schema)(&mut generator);
-        if !parameter.description.is_empty() {
-            schema.insert("description".into(), parameter.description.into());
-        }
-        properties.insert(name.into(), schema.to_value());
-        if !(parameter.is_optional)() {
-            required.push(name);
-        }
-    }
-    let mut root = Map::new();
-    root.insert("type".into(), "object".into());
-    root.insert("properties".into(), properties.into());
-    if !required.is_empty() {
-        root.insert("required".into(), required.into());
-    }
-    root.insert("$defs".into(), generator.take_definitions(true).into());
-    root.into()
-}
-
-/// The published schema of a parameter of some type, as text.
-struct Property {
-    before_description: String,
-    after_description: String,
+/// The schema of a parameter of some type.
+pub(crate) struct Property {
+    enforced: Value,
+    published: Value,
     is_required: bool,
+    size: usize,
 }
 
 /// Most parameters of a server have one of a few types, so each is derived and rewritten once.
 /// This lasts for one batch of items, as a hand-written schema may change while the server runs.
 #[derive(Default)]
-pub(crate) struct Properties(BTreeMap<(TypeId, bool), Option<Rc<Property>>>);
+pub(crate) struct Properties(BTreeMap<TypeId, Option<Arc<Property>>>);
 
 impl Properties {
-    fn of(&mut self, parameter: &Parameter) -> Option<Rc<Property>> {
-        let key = (parameter.type_id, parameter.description.is_empty());
-        let derive = || Property::alone(parameter).map(Rc::new);
-        self.0.entry(key).or_insert_with(derive).clone()
+    /// `None` unless the schema is no more than its parameters' side by side.
+    fn of(&mut self, parameters: &[Parameter]) -> Option<Box<[Arc<Property>]>> {
+        /// Far below the size at which types that parameters share stay in `$defs`.
+        const MAX_TYPE_BYTES: usize = 4096;
+
+        let property = |parameter: &Parameter| {
+            let derive = || Property::alone(parameter).map(Arc::new);
+            self.0
+                .entry(parameter.type_id)
+                .or_insert_with(derive)
+                .clone()
+        };
+        let all: Box<[_]> = parameters.iter().map(property).collect::<Option<_>>()?;
+        (all.iter().map(|it| it.size).sum::<usize>() <= MAX_TYPE_BYTES).then_some(all)
     }
 }
 
 impl Property {
     /// `None` for a type that concerns the whole schema, as a recursive one does.
     fn alone(parameter: &Parameter) -> Option<Self> {
-        const MARK: (&str, &str) = ("\0", r"\u0000");
-        let is_described = !parameter.description.is_empty();
-        let marked = Parameter {
-            description: if is_described { MARK.0 } else { "" },
-            ..*parameter
-        };
-        let root = portable::input(derived(&[""], &[marked])).ok()?;
-        if root.get("$defs").is_some() || !header_parameters(&root).ok()?.is_empty() {
-            return None;
-        }
-        let text = canonical::to_string(&root["properties"][""]);
-        let (before, after) = text.split_once(MARK.1).unwrap_or((&text, ""));
-        (text.matches(MARK.1).count() == usize::from(is_described)).then(|| Self {
-            before_description: before.into(),
-            after_description: after.into(),
-            is_required: root.get("required").is_some(),
+        let is_required = !(parameter.is_optional)();
+        let root = enforced_object([("", "", parameter.schema, is_required)]).ok();
+        let root = root.filter(|root| root.get("$defs").is_none())?;
+        let enforced = root["properties"][""].clone();
+        Some(Self {
+            size: canonical::to_string(&enforced).len(),
+            enforced,
+            published: portable::publish(root, Purpose::Input)["properties"][""].take(),
+            is_required,
         })
     }
 }
 
-/// The text of the published schema, if it is no more than its parameters' side by side.
-pub(super) fn assembled(definition: &Definition, known: &mut Properties) -> Option<String> {
-    /// Far below the size at which types that parameters share stay in `$defs`.
-    const MAX_TYPE_BYTES: usize = 4096;
+/// The enforced schema of an object, from each member's name, description, type and whether it is required.
+pub(crate) fn enforced_object<'a>(
+    members: impl IntoIterator<Item = (&'a str, &'a str, SchemaFn, bool)>,
+) -> Result<Value, PortableError> {
+    portable::enforced(derive(Purpose::Input, |generator| {
+        let members = members
+            .into_iter()
+            .map(|(name, description, schema, is_required)| {
+                let mut schema = schema(generator);
+                if !description.is_empty() {
+                    schema.insert("description".into(), description.into());
+                }
+                (name, schema.to_value(), is_required)
+            });
+        let mut root = object_of(members);
+        root["$defs"] = generator.take_definitions(true).into();
+        root
+    }))
+}
 
-    let (Input::Named(parameters), None) = (&definition.input, definition.input_schema) else {
-        return None;
-    };
-    let mut properties = Vec::with_capacity(parameters.len());
-    let (mut required, mut type_bytes) = (Vec::new(), 0);
-    for (&name, parameter) in definition.argument_names.iter().zip(*parameters) {
-        let property = known.of(parameter)?;
-        type_bytes += property.before_description.len() + property.after_description.len();
-        if property.is_required {
-            required.put_string(name).put(",");
-        }
-        properties.push((name, parameter.description, property));
+fn object_of<'a>(members: impl Iterator<Item = (&'a str, Value, bool)>) -> Value {
+    let (mut properties, mut required) = (Map::new(), Vec::new());
+    for (name, schema, is_required) in members {
+        properties.insert(name.into(), schema);
+        required.extend(is_required.then_some(name));
     }
-    if type_bytes > MAX_TYPE_BYTES {
-        return None;
-    }
-    properties.sort_unstable_by_key(|(name, ..)| *name);
-
-    let (mut out, mut quoted) = (Vec::with_capacity(1024), Vec::new());
-    out.put(r#"{"additionalProperties":false,"properties":{"#);
-    for (name, description, property) in properties {
-        quoted.clear();
-        let description = quoted.put_string(description).as_json();
-        let description = &description[1..description.len() - 1];
-        // A parameter that repeats the description of its type has it once.
-        if property.after_description.starts_with(r"\n\n")
-            && property.after_description.contains(description)
-        {
-            return None;
-        }
-        out.put_key(name).put(&property.before_description);
-        out.put(description)
-            .put(&property.after_description)
-            .put(",");
-    }
-    out.close(b'}');
+    let mut root = object([("properties", properties.into()), ("type", "object".into())]);
     if !required.is_empty() {
-        out.put(r#","required":["#)
-            .put(required.as_json())
-            .close(b']');
+        root["required"] = required.into();
     }
-    Some(out.put(r#","type":"object"}"#).as_json().into())
+    root
+}
+
+fn closed(mut schema: Value) -> Value {
+    schema["additionalProperties"] = false.into();
+    schema
+}
+
+impl OwnSchema {
+    /// The schema to enforce, and the one to publish.
+    pub fn derive(
+        definition: &Definition,
+        known: &mut Properties,
+    ) -> Result<(Self, Value), String> {
+        let names = definition.argument_names.iter().copied();
+        let enforced = match definition.input {
+            Input::Whole(schema) => portable::enforced(derive(Purpose::Input, schema).to_value()),
+            Input::Named(parameters) => match known.of(parameters) {
+                Some(properties) => {
+                    let members =
+                        names
+                            .zip(parameters)
+                            .zip(&properties)
+                            .map(|((name, it), property)| {
+                                (
+                                    name,
+                                    described(&property.published, it.description),
+                                    property.is_required,
+                                )
+                            });
+                    let published = closed(object_of(members));
+                    return Ok((Self::Parameters(properties), published));
+                }
+                None => enforced_object(
+                    names
+                        .zip(parameters)
+                        .map(|(name, it)| (name, it.description, it.schema, !(it.is_optional)())),
+                ),
+            },
+        };
+        let enforced = enforced.map_err(|error| error.to_string())?;
+        let text = canonical::to_string(&enforced).into();
+        Ok((
+            Self::Whole(text),
+            portable::publish(enforced, Purpose::Input),
+        ))
+    }
+
+    pub fn enforced(&self, definition: &Definition) -> Result<Value, String> {
+        match self {
+            Self::Whole(text) => serde_json::from_str(text).map_err(|error| error.to_string()),
+            Self::Parameters(properties) => {
+                let members = definition.argument_names.iter().zip(properties);
+                Ok(closed(object_of(members.map(|(name, it)| {
+                    (*name, it.enforced.clone(), it.is_required)
+                }))))
+            }
+        }
+    }
+}
+
+/// A parameter's description comes before that of its type.
+fn described(property: &Value, description: &str) -> Value {
+    let mut property = property.clone();
+    if !description.is_empty() {
+        let of_type = property["description"].as_str().unwrap_or_default();
+        let both = keywords::join_descriptions(&portable::plain_text(description), of_type);
+        property["description"] = both.into();
+    }
+    property
+}
+
+/// An enum or a boolean has choices.
+pub(super) fn choices(property: &Value) -> Vec<String> {
+    let branches = property.as_object().and_then(keywords::branches);
+    match (branches, property.get("enum")) {
+        (Some(branches), _) => branches.iter().flat_map(choices).collect(),
+        (_, None) if property["type"] == "boolean" => vec!["false".into(), "true".into()],
+        (_, names) => keywords::strings(names).map(str::to_owned).collect(),
+    }
 }
 
 pub(super) fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
@@ -201,8 +235,8 @@ mod tests {
     }
 
     #[test]
-    fn an_assembled_schema_is_the_one_that_the_whole_rewrite_gives() {
-        let samples = ["", "Says \"é\"\\\n\0.", "A colour."].map(|text| {
+    fn a_schema_made_of_its_parameters_is_the_one_that_the_whole_rewrite_gives() {
+        let samples = ["", "Says \"é\"\\\n\0.", "A colour.", "# of [`Tree`]s"].map(|text| {
             parameters!(text; String, Option<u32>, bool, Colour, Option<Colour>, Vec<Figure>, Figure,
                 (u8, char), Value, Option<Value>, HashMap<u16, f64>, BTreeSet<IpAddr>, Handle<u8>, (), Tree)
         });
@@ -211,17 +245,19 @@ mod tests {
         for round in 0..600 {
             let names = &["b", "a\"", "B", "é"][..round % 5];
             let pick = |_| samples[random.usize(..samples.len())];
-            let parameters = Vec::from_iter(names.iter().map(pick)).leak();
-            let whole = portable::input(derived(names, parameters)).unwrap();
+            let parameters: &[_] = Vec::from_iter(names.iter().map(pick)).leak();
+            let member = |(name, it): (&&'static str, &Parameter)| {
+                (*name, it.description, it.schema, !(it.is_optional)())
+            };
+            let whole = enforced_object(names.iter().zip(parameters).map(member)).unwrap();
             let definition = Definition {
                 argument_names: names,
                 input: Input::Named(parameters),
                 ..Definition::BLANK
             };
-            if let Some(text) = assembled(&definition, &mut known) {
-                assert_eq!(text, canonical::to_string(&whole));
-                count += 1;
-            }
+            let (own, published) = OwnSchema::derive(&definition, &mut known).unwrap();
+            assert_eq!(published, portable::publish(whole, Purpose::Input));
+            count += usize::from(matches!(own, OwnSchema::Parameters(_)));
         }
         assert!((400..600).contains(&count), "{count}");
     }

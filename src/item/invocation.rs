@@ -78,10 +78,8 @@ impl<'a> Invocation<'a> {
         if let Some(arguments) = self.value.take() {
             return Ok(arguments);
         }
-        let read = self
-            .entry
-            .rules()
-            .read(self.arguments, &self.entry.reader());
+        let (definition, rules) = (self.entry.definition(), self.entry.rules());
+        let read = definition.with_reader(|reader| rules.read(self.arguments, reader));
         read.map_err(|error| Failure::Arguments(error.to_string()).into_error())
     }
 

@@ -32,11 +32,12 @@ pub(super) fn of_function(
         Some(_) => "uriTemplate",
         None => "uri",
     };
+    let description = definition.description();
     let members = [
         ("_meta", printed(meta.transpose()?.map(Value::from))),
         ("annotations", printed(hints(definition))),
         ("arguments", Json(arguments)),
-        ("description", Text(definition.description)),
+        ("description", Text(description.as_deref())),
         ("icons", printed(unless_empty(icons.collect()))),
         ("inputSchema", Json(input_schema)),
         ("mimeType", Text(definition.mime_type)),

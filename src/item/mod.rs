@@ -1,10 +1,12 @@
 //! Tools, prompts and resources: from the descriptor of a function to an entry in the catalogue.
 
 #[allow(missing_docs, reason = "public only for macro output")]
+pub(crate) mod declared;
+#[allow(missing_docs, reason = "public only for macro output")]
 pub(crate) mod definition;
 mod description;
 mod entry;
-mod finite;
+pub(crate) mod finite;
 mod input;
 #[allow(missing_docs, reason = "public only for macro output")]
 pub(crate) mod invocation;
@@ -18,6 +20,7 @@ pub(crate) mod pace;
 pub(crate) mod probes;
 #[allow(missing_docs, reason = "public only for macro output")]
 pub(crate) mod registry;
+mod review;
 #[allow(missing_docs, reason = "public only for macro output")]
 pub(crate) mod template;
 mod tool;
@@ -29,7 +32,8 @@ use std::sync::Arc;
 use self::definition::Definition;
 use self::description::Description;
 pub(crate) use self::entry::Entry;
-pub(crate) use self::input::Properties;
+pub(crate) use self::input::{Properties, enforced_object};
+pub(crate) use self::review::review;
 pub use self::tool::Tool;
 use crate::server::Layer;
 

@@ -182,3 +182,24 @@ impl<T, E: Reportable> ViaFound<Result<Option<T>, E>, T>
         Split(|result| found(result.map_err(E::report)?), PhantomData)
     }
 }
+
+/// An argument that has been read, to be written as JSON if its type implements `Serialize`.
+pub struct Written<'a, T>(pub &'a T);
+
+pub trait ViaSerialize {
+    fn __json(&self) -> Option<String>;
+}
+
+impl<T: Serialize> ViaSerialize for Written<'_, T> {
+    fn __json(&self) -> Option<String> {
+        serde_json::to_string(self.0).ok()
+    }
+}
+
+pub trait ViaNothing {
+    fn __json(&self) -> Option<String> {
+        None
+    }
+}
+
+impl<T> ViaNothing for &Written<'_, T> {}

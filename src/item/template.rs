@@ -6,23 +6,69 @@ use percent_encoding::percent_decode_str;
 use regex::Regex;
 
 use crate::engine::reply::JsonBuffer;
+use crate::protocol::uri;
 
 pub struct Template {
-    /// Has a group for each variable outside the query, then one for the whole query.
-    pub pattern: &'static str,
+    /// A regular expression for each `{…}`, with a group for each variable outside the query.
+    pub groups: &'static [&'static str],
+    /// What stands before the query's variables.
+    pub query_opener: char,
     pub variables: &'static [Variable],
 }
 
 pub struct Variable {
     pub name: &'static str,
-    pub in_query: bool,
+    pub extent: Extent,
     /// What stands between the items of an exploded list.
     pub separator: Option<char>,
-    pub may_be_absolute: bool,
+}
+
+/// What a variable's value may be.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    /// One name in a folder.
+    Segment,
+    RelativePath,
+    /// The template leaves room for a slash at its start.
+    AnyPath,
+    Query,
 }
 
 impl Template {
-    /// The variables as the JSON text of an argument object. `None` if the URI is not one of this template's.
+    /// What recognises the [normalised](uri::normalise) expansions of `template`.
+    pub(crate) fn pattern(&self, template: &str) -> Result<Regex, regex::Error> {
+        let (template, mut groups) = (uri::normalise(template), self.groups.iter());
+        let (mut pattern, mut offset) = (String::from("^"), 0);
+        let host = uri::host(&template);
+        for (index, piece) in template.split(['{', '}']).enumerate() {
+            if index % 2 == 1 {
+                pattern.extend(groups.next().copied());
+            }
+            for (at, character) in piece.char_indices().filter(|_| index % 2 == 0) {
+                match character.is_ascii_alphabetic() && host.contains(&(offset + at)) {
+                    true => pattern.extend([
+                        '[',
+                        character.to_ascii_lowercase(),
+                        character.to_ascii_uppercase(),
+                        ']',
+                    ]),
+                    false => pattern.push_str(&regex::escape(character.encode_utf8(&mut [0; 4]))),
+                }
+            }
+            offset += piece.len() + 1;
+        }
+        if self
+            .variables
+            .iter()
+            .any(|variable| variable.extent == Extent::Query)
+        {
+            pattern.push_str(&format!("(?:[{}]([^#]*))?", self.query_opener));
+        }
+        Regex::new(&(pattern + "$"))
+    }
+
+    /// The variables of a normalised URI as the JSON text of an argument object. `None` if the URI is
+    /// not one of this template's.
     pub(crate) fn read(&self, pattern: &Regex, uri: &str) -> Option<String> {
         let captures = pattern.captures(uri)?;
         let mut groups = captures
@@ -30,10 +76,15 @@ impl Template {
             .skip(1)
             .map(|group| group.map(|group| group.as_str()));
         let mut values = Vec::new();
-        for variable in self.variables.iter().filter(|variable| !variable.in_query) {
+        for variable in self
+            .variables
+            .iter()
+            .filter(|variable| variable.extent != Extent::Query)
+        {
             let Some(text) = groups.next()? else { continue };
             for part in text.split(|c| Some(c) == variable.separator) {
-                let part = decode(part).filter(|part| variable.stays_in_place(part))?;
+                let part =
+                    decode(part).filter(|decoded| variable.is_safe_to_join(part, decoded))?;
                 values.push((variable.name, part));
             }
         }
@@ -43,9 +94,9 @@ impl Template {
             let variable = self
                 .variables
                 .iter()
-                .find(|variable| variable.in_query && variable.name == name)?;
-            let text = decode(text)
-                .filter(|text| !uri.starts_with("file:") || variable.stays_in_place(text))?;
+                .find(|variable| variable.extent == Extent::Query && variable.name == name)?;
+            let text =
+                decode(text).filter(|text| !uri.starts_with("file:") || !leaves_folder(text))?;
             values.push((variable.name, text));
         }
         let mut arguments = Vec::with_capacity(256);
@@ -62,15 +113,25 @@ fn decode(text: &str) -> Option<Cow<'_, str>> {
     percent_decode_str(text).decode_utf8().ok()
 }
 
+fn leaves_folder(value: &str) -> bool {
+    value.contains('\0') || value.split(['/', '\\']).any(|segment| segment == "..")
+}
+
 impl Variable {
-    /// Whether the value stays under a folder that it is joined to.
-    fn stays_in_place(&self, value: &str) -> bool {
-        let is_absolute = value.starts_with(['/', '\\'])
-            || matches!(value.as_bytes(), [_, b':', b'/' | b'\\', ..])
+    /// Whether a file system reads the value as the same segments that chose this template.
+    fn is_safe_to_join(&self, written: &str, value: &str) -> bool {
+        let is_absolute = value.starts_with('/')
+            || matches!(value.as_bytes(), [_, b':', b'/', ..])
             // On Windows, `C:x` leaves the folder too.
             || (cfg!(windows) && matches!(value.as_bytes(), [_, b':', ..]));
-        let climbs = value.split(['/', '\\']).any(|segment| segment == "..");
-        !climbs && !value.contains('\0') && (self.may_be_absolute || !is_absolute)
+        let hides_slash = value.contains('\\') || written.contains("%2F");
+        // A URL as the value keeps the two slashes after its scheme.
+        let skips_segment = value.split('/').any(|segment| segment == ".")
+            || value
+                .match_indices("//")
+                .any(|(at, _)| !value[..at].ends_with(':'));
+        !(leaves_folder(value) || hides_slash || skips_segment)
+            && (self.extent == Extent::AnyPath || !is_absolute)
     }
 
     /// `None` if a single value comes twice.

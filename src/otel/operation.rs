@@ -15,7 +15,8 @@ use tracing_opentelemetry::OpenTelemetrySpanExt;
 
 use super::outcome::Outcome;
 use crate::Revision;
-use crate::engine::envelope::{Envelope, Params};
+use crate::engine::envelope::Envelope;
+use crate::engine::params::Params;
 use crate::engine::peer::Peer;
 use crate::engine::{Engine, Received};
 use crate::protocol::headers;
@@ -154,7 +155,7 @@ impl Operation {
             .find(|known| *known == stated)
             .unwrap_or("_OTHER");
         let no_params = Params::default();
-        let params = envelope.params.as_ref().unwrap_or(&no_params);
+        let params = envelope.params.as_deref().unwrap_or(&no_params);
         let target = target(engine, method, params);
         let name = target
             .as_ref()

@@ -5,6 +5,7 @@ pub(crate) mod headers;
 pub(crate) mod lines;
 pub(crate) mod meta_keys;
 mod revision;
+pub(crate) mod uri;
 
 #[doc(hidden)]
 pub use headers::check_header_annotations;

@@ -1,15 +1,22 @@
 //! State that one tool hands to another through the model.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::de::{self, DeserializeOwned};
+use serde::de::{self, DeserializeOwned, DeserializeSeed};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
+use serde_json::value::RawValue;
 
-use super::Binding;
+use super::{Binding, Refusal};
 use crate::Context;
+use crate::arguments::{ArgumentRules, Reader};
+use crate::item::{enforced_object, finite};
+use crate::sync::lock;
 
 /// A value that a tool returns sealed, and that another takes back as a string argument.
 ///
@@ -89,6 +96,7 @@ fn binding<T: JsonSchema>(context: &Context) -> Binding<'_> {
 impl<T: Serialize + JsonSchema, const SECONDS: u64> Serialize for Handle<T, SECONDS> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let context = Context::current().ok_or_else(|| ser::Error::custom(OUTSIDE_A_CALL))?;
+        finite::check(&self.0).map_err(ser::Error::custom)?;
         let sealed = context.call.engine.sealer.seal(
             &self.0,
             &binding::<T>(&context),
@@ -104,15 +112,53 @@ impl<'de, T: DeserializeOwned + JsonSchema, const SECONDS: u64> Deserialize<'de>
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let sealed = String::deserialize(deserializer)?;
         let context = Context::current().ok_or_else(|| de::Error::custom(OUTSIDE_A_CALL))?;
-        let opened = context
-            .call
-            .engine
-            .sealer
-            .open(&sealed, &binding::<T>(&context));
-        opened
+        let refuse = |refusal| de::Error::custom(format!("the handle {refusal}; get a new one"));
+        let sealer = &context.call.engine.sealer;
+        let json: Box<RawValue> = sealer
+            .open(&sealed, &binding::<T>(&context))
+            .map_err(refuse)?;
+        if is_misread::<T>(json.get()) {
+            return Err(de::Error::custom(
+                "the tool would read this handle's value as another of its forms",
+            ));
+        }
+        serde_json::from_str(json.get())
             .map(Self)
-            .map_err(|refusal| de::Error::custom(format!("the handle {refusal}; get a new one")))
+            .map_err(|_| refuse(Refusal::Outdated))
     }
+}
+
+/// Whether serde would read `json` as another variant of an untagged enum than wrote it.
+fn is_misread<T: DeserializeOwned + JsonSchema>(json: &str) -> bool {
+    /// By schema id, for the types that have a union.
+    static RULES: Mutex<BTreeMap<Cow<'static, str>, Option<Arc<ArgumentRules>>>> =
+        Mutex::new(BTreeMap::new());
+
+    /// Reads an object of `T`s, and keeps nothing.
+    struct Discard<T>(PhantomData<T>);
+
+    impl<'de, T: Deserialize<'de>> DeserializeSeed<'de> for Discard<T> {
+        type Value = ();
+
+        fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+            BTreeMap::<String, T>::deserialize(deserializer).map(drop)
+        }
+    }
+
+    let derive = || {
+        let schema =
+            enforced_object([("", "", SchemaGenerator::subschema_for::<T> as _, true)]).ok()?;
+        Some(Arc::new(ArgumentRules::derived(&schema, &[]))).filter(|rules| rules.has_unions())
+    };
+    let rules = lock(&RULES)
+        .entry(T::schema_id())
+        .or_insert_with(derive)
+        .clone();
+    let reader = Reader {
+        read: &|source| source.read(Discard::<T>(PhantomData)),
+        write_back: None,
+    };
+    rules.is_some_and(|rules| rules.misreads(&format!(r#"{{"":{json}}}"#), &reader))
 }
 
 impl<T: JsonSchema, const SECONDS: u64> JsonSchema for Handle<T, SECONDS> {

@@ -14,6 +14,9 @@ use std::time::Duration;
 pub struct Limits {
     /// The size of one incoming message. Default: 32 MiB.
     pub message_bytes: usize,
+    /// The sum of the messages over 16 KiB that are being received or worked on, which is never
+    /// less than `message_bytes`. Default: 256 MiB.
+    pub bytes_in_flight: usize,
     /// How deep arrays and objects nest in a message. Default: 100. The JSON parser stops at 128.
     pub nesting: usize,
     /// Messages in one 2025-03-26 batch. Default: 100.
@@ -74,6 +77,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             message_bytes: 32 << 20,
+            bytes_in_flight: 256 << 20,
             nesting: 100,
             batch: 100,
             calls_in_flight: 10_000,

@@ -10,7 +10,7 @@ use super::logging::log_to_stderr;
 use super::options::Command;
 use super::{ServeError, ServeOptions, Server};
 use crate::engine::{Catalog, Engine};
-use crate::item::{Entry, Properties};
+use crate::item::{self, Entry, Item, Properties};
 use crate::seal::{self, Sealer};
 use crate::transport::{lines, stdio};
 
@@ -147,6 +147,20 @@ impl Server {
             .try_for_each(|handle| handle.connect(&engine))
             .map_err(ServeError::Setup)?;
         Ok(engine)
+    }
+
+    /// What its author should mend in the types of its functions. Faults of the start are left out.
+    pub(crate) fn review(&self) -> Vec<String> {
+        let functions = self.items.iter().filter(|item| item.supplied.is_none());
+        let review = |item: &Item| {
+            let findings = item::review(item.definition);
+            Vec::from_iter(
+                findings
+                    .iter()
+                    .map(|finding| format!("In {item}, {finding}")),
+            )
+        };
+        functions.flat_map(review).collect()
     }
 
     /// The engine behind a detached context.

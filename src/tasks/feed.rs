@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::future::pending;
 use std::sync::Arc;
 
-use mcp_lathe_schema::tasks::{Task, TaskStatusNotification, TaskSubscriptionNotifications};
-use serde::Deserialize;
+use mcp_lathe_schema::tasks::{Task, TaskStatusNotification};
 use serde_json::{Value, json};
 
 use super::methods::find;
@@ -14,7 +13,7 @@ use super::store::{Writer, persistently, unavailable};
 use super::watchers::Watch;
 use crate::engine::call::Call;
 use crate::engine::dispatch::Request;
-use crate::engine::envelope::typed_params;
+use crate::engine::params::Member;
 use crate::engine::reply::{Fault, JsonBuffer};
 use crate::protocol::meta_keys;
 
@@ -27,25 +26,18 @@ pub(crate) struct Feed {
 
 impl Request<'_> {
     /// The tasks that a `subscriptions/listen` names, if this server has any.
-    pub(crate) fn wanted_tasks(&self) -> Result<Option<BTreeSet<String>>, Fault> {
-        #[derive(Deserialize)]
-        struct Listen {
-            notifications: TaskSubscriptionNotifications,
-        }
+    pub(crate) fn wanted_tasks(&self, ids: Member<'_>) -> Result<Option<BTreeSet<String>>, Fault> {
         if !self.engine.offers_tasks() {
             return Ok(None);
         }
-        let Some(ids) = typed_params::<Listen>(self.text)?.notifications.task_ids else {
+        let limit = self.engine.limits.watched_resources;
+        let too_many =
+            || format!("a stream follows at most {limit} tasks (Limits::watched_resources)");
+        let Some(ids) = ids.strings("notifications.taskIds", limit, too_many)? else {
             return Ok(None);
         };
-        self.require_tasks()?;
-        let limit = self.engine.limits.watched_resources;
-        if ids.len() > limit {
-            return Err(Fault::invalid_params(format!(
-                "a stream follows at most {limit} tasks (Limits::watched_resources)"
-            )));
-        }
-        Ok(Some(ids.into_iter().collect()))
+        self.require_tasks()
+            .map(|()| Some(ids.into_iter().collect()))
     }
 }
 

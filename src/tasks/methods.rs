@@ -12,7 +12,7 @@ use super::store::{Writer, unavailable};
 use crate::engine::call::Call;
 use crate::engine::capabilities::{Capabilities, Capability};
 use crate::engine::dispatch::{Received, Request};
-use crate::engine::envelope::parse_with_path;
+use crate::engine::params::missing;
 use crate::engine::reply::Fault;
 use crate::engine::results;
 use crate::item::definition::Work;
@@ -48,7 +48,6 @@ impl Request<'_> {
             return Err(self.unknown_method());
         }
         self.require_tasks()?;
-        let missing = |member| Fault::invalid_params(format!("params.{member} is missing"));
         let id = self
             .params
             .task_id
@@ -58,16 +57,16 @@ impl Request<'_> {
         let action = match self.method {
             "tasks/get" => Action::Get,
             "tasks/cancel" => Action::Cancel,
-            _ => {
-                let answers = self
-                    .params
-                    .input_responses
-                    .ok_or_else(|| missing("inputResponses"))?;
-                let malformed = |cause| Fault::invalid_params(format!("inputResponses: {cause}"));
-                Action::Answer(parse_with_path(answers.get()).map_err(malformed)?)
+            _ if self.params.has_input_responses() => {
+                let parse =
+                    |(key, answer): (String, String)| Ok((key, serde_json::from_str(&answer)?));
+                let answers = self.params.input_responses()?.into_iter().map(parse);
+                let answers: serde_json::Result<_> = answers.collect();
+                Action::Answer(answers.map_err(Fault::invalid_params)?)
             }
+            _ => return Err(missing("inputResponses")),
         };
-        let call = Arc::new(Call::new(self, false));
+        let call = Arc::new(Call::new(self, false)?);
         let context = Context::new(call.clone(), None);
         let work: Work<Outcome> = Box::pin(async move { Ok(act(&call, &id, action).await) });
         self.run(context, |_| Ok(work), render, out)

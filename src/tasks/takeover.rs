@@ -2,9 +2,6 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
-
 use super::record::{Ending, Record};
 use super::runner::{OUTCOME_UNKNOWN, Runner, expired};
 use super::start::StoredCall;
@@ -14,7 +11,7 @@ use crate::context::rounds::Rounds;
 use crate::engine::admission::Permit;
 use crate::engine::call::Call;
 use crate::engine::capabilities::Capabilities;
-use crate::engine::envelope::typed_params;
+use crate::engine::envelope::Envelope;
 use crate::engine::outlet::Framing;
 use crate::engine::peer::{Client, Peer};
 use crate::engine::supervise::{deadline, polled, timed_out};
@@ -100,13 +97,10 @@ fn start_again(
     entry: Arc<Entry>,
     record: &Record,
 ) -> (Context, Work<Output>) {
-    #[derive(Deserialize)]
-    struct Params {
-        arguments: Option<Box<RawValue>>,
-    }
-    let params = typed_params::<Params>(&stored.message).ok();
-    let arguments = params.and_then(|params| params.arguments);
-    let arguments = arguments.map_or("{}".into(), |text| text.get().to_owned());
+    let params = Envelope::parse(&stored.message, None)
+        .ok()
+        .and_then(|it| it.params);
+    let arguments = params.unwrap_or_default().arguments().to_owned();
     let mut peer = Peer::new(Framing::Lines(None));
     peer.caller = stored.caller.map(Arc::new);
     let client = Client {

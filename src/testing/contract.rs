@@ -8,7 +8,6 @@ use mcp_lathe_schema::contract::{Contract, FILE_NAME};
 use mcp_lathe_schema::lint;
 
 use crate::Server;
-use crate::arguments::check_schema;
 use crate::client::Client;
 
 const ACCEPT: &str = "MCP_UPDATE_CONTRACT";
@@ -23,7 +22,8 @@ const ACCEPT: &str = "MCP_UPDATE_CONTRACT";
 ///
 /// # Panics
 ///
-/// With each difference, marked breaking, compatible or wording, and each finding of the lint.
+/// With each difference, marked breaking, compatible or wording, each finding of the lint, and
+/// each type that serde reads or writes otherwise than its schema says.
 #[track_caller]
 pub fn assert_contract(server: Server) {
     ContractTest::new(server).assert();
@@ -97,6 +97,7 @@ impl ContractTest {
                 rules.join(", ")
             ));
         }
+        let faulty_types = self.server.review();
         let listed =
             list(self.server).map_err(|cause| format!("The server cannot be listed: {cause}"))?;
         let path =
@@ -106,7 +107,7 @@ impl ContractTest {
         } else {
             compare(&path, &listed)
         };
-        let failures = stored.err().into_iter().chain(faulty_schemas(&listed));
+        let failures = stored.err().into_iter().chain(faulty_types);
         let failures: Vec<_> = failures.chain(findings(&listed, &self.allowed)).collect();
         if failures.is_empty() {
             Ok(())
@@ -176,17 +177,6 @@ fn store(path: &Path, listed: &Contract) -> Result<(), String> {
     // Unlike `eprintln!`, this gets past the capture of a passing test's output.
     let _ = writeln!(io::stderr(), "Wrote {}{accepted}", path.display());
     Ok(())
-}
-
-/// A server compiles a derived schema's patterns only when a call needs them.
-fn faulty_schemas(listed: &Contract) -> impl Iterator<Item = String> {
-    listed.tools().into_iter().filter_map(|tool| {
-        let reason = check_schema(&tool["inputSchema"]).err()?;
-        Some(format!(
-            "The input schema of the tool {} cannot be enforced: {reason}",
-            tool["name"]
-        ))
-    })
 }
 
 fn findings(listed: &Contract, allowed: &[String]) -> Option<String> {

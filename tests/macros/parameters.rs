@@ -71,7 +71,7 @@ async fn attributes_work_as_on_struct_fields() {
     );
     assert_eq!(
         properties["region"],
-        json!({"type": "string", "default": "eu", "x-mcp-header": "Region"})
+        json!({"type": "string", "default": "eu", "description": "Default: \"eu\".", "x-mcp-header": "Region"})
     );
     assert_eq!(
         text(

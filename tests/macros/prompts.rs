@@ -60,7 +60,7 @@ fn get(name: &str, arguments: Value) -> Value {
 #[tokio::test(start_paused = true)]
 async fn arguments_are_listed_in_the_order_of_the_parameters() {
     let optional = |name| json!({"name": name, "required": false});
-    let arguments = json!([{"name": "patch", "description": "The diff.", "required": true}, optional("lines"), optional("tone"), optional("brief")]);
+    let arguments = json!([{"name": "patch", "description": "The diff.", "required": true}, {"name": "lines", "description": "Default: 3.", "required": false}, optional("tone"), optional("brief")]);
     let mut prompts = offering(prompts![review]).list("prompts/list").await["prompts"].take();
     let tone_description = prompts[0]["arguments"][2]
         .as_object_mut()

@@ -47,8 +47,7 @@ async fn the_server_takes_what_the_schema_does_and_its_results_validate() {
                 spoil(&mut arguments["value"], &mut rng);
             }
             let expected = through_serde(&arguments["value"].to_string());
-            // The schema of a tuple does not tell its positions apart.
-            let valid = is_input(&arguments) && (name != "tuple" || expected.is_some());
+            let valid = is_input(&arguments);
             verdicts[usize::from(valid)] += 1;
 
             let result = client.result(name, &arguments).await;
@@ -78,10 +77,10 @@ async fn the_server_takes_what_the_schema_does_and_its_results_validate() {
 async fn a_value_sent_as_text_or_with_a_decimal_point_means_the_same() {
     let (client, tools) = listed().await;
     let mut repairs = 0;
-    for (seed, (name, _)) in (0..)
-        .zip(zoo::all())
-        .filter(|(_, (name, _))| *name != "any")
-    {
+    // Where a string is one of the forms, text is no slip.
+    let takes_text = ["any", "locations", "plain"];
+    let zoo = zoo::all().into_iter();
+    for (seed, (name, _)) in (0..).zip(zoo.filter(|(name, _)| !takes_text.contains(name))) {
         let input = &find(&tools, name)["inputSchema"];
         let mut rng = Rng::with_seed(seed);
         for _ in 0..ROUNDS / 3 {

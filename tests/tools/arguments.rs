@@ -219,3 +219,49 @@ async fn prompts_and_templates_get_typed_values_from_strings() {
         "8"
     );
 }
+
+#[tokio::test]
+async fn an_empty_field_is_absent_and_an_empty_list_is_an_empty_object() {
+    #[mcp_type]
+    #[derive(Debug)]
+    enum Tone {
+        Dry,
+        Warm,
+    }
+    #[mcp_tool]
+    fn write(
+        n: Option<u8>,
+        #[arg(default = true)] loud: bool,
+        tone: Option<Tone>,
+        day: Option<chrono::NaiveDate>,
+        text: Option<String>,
+        map: Option<BTreeMap<String, u8>>,
+    ) -> String {
+        format!("{n:?} {loud} {tone:?} {day:?} {text:?} {map:?}")
+    }
+    #[mcp_prompt]
+    fn draft(n: Option<u8>, tone: Option<Tone>) -> String {
+        format!("{n:?} {tone:?}")
+    }
+    let tool = single!(write);
+    assert_eq!(
+        tool.ok(r#"{"n":"","loud":"","tone":"","day":"","text":"","map":[]}"#)
+            .await,
+        r#"None true None None Some("") Some({})"#
+    );
+    let empty = tool
+        .client
+        .request("tools/call", json!({"name": "write", "arguments": []}));
+    assert_eq!(
+        empty.await.unwrap()["content"][0]["text"],
+        "None true None None None None"
+    );
+    let client = TestClient::new(server(prompts![draft])).await;
+    let prompt = json!(
+        client
+            .get_prompt("draft", json!({"n": "", "tone": ""}))
+            .await
+            .unwrap()
+    );
+    assert_eq!(prompt["messages"][0]["content"]["text"], "None None");
+}

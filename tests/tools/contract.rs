@@ -129,10 +129,10 @@ fn size_is_measured_after_inlining() {
 #[test]
 fn a_pattern_that_cannot_be_enforced_is_reported() {
     #[mcp_tool]
-    fn login(#[schemars(regex(pattern = "(?=a)b"))] word: String) -> String {
+    fn login(#[schemars(regex(pattern = "(a"))] word: String) -> String {
         word
     }
-    assert!(problems(server(tools![login])).contains(r#"tool "login" cannot be enforced"#));
+    assert!(problems(server(tools![login])).contains("its schema cannot be enforced"));
 }
 
 #[test]

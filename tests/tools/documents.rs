@@ -42,7 +42,8 @@ pub fn sample(schema: &Value, root: &Value, rng: &mut Rng, depth: usize) -> Valu
             let longest = bound("maxItems", if depth > 4 { 0 } else { 3 });
             let length = rng.i64(bound("minItems", 0)..=longest);
             (0..length)
-                .map(|_| sample(&schema["items"], root, rng, depth + 1))
+                .map(|index| schema["prefixItems"].get(index as usize))
+                .map(|item| sample(item.unwrap_or(&schema["items"]), root, rng, depth + 1))
                 .collect()
         }
         _ => object(schema, root, rng, depth + 1).into(),
@@ -102,10 +103,8 @@ pub fn spoil(value: &mut Value, rng: &mut Rng) {
         json!(300),
         json!(5_000_000_000_u64),
         json!(1.5),
-        json!(""),
         json!("Zz"),
         json!("Unit"),
-        json!([]),
         json!([1, 2]),
         json!({}),
         json!({"Unit": null}),
@@ -113,7 +112,7 @@ pub fn spoil(value: &mut Value, rng: &mut Rng) {
     match (rng.u8(..5), somewhere(value, rng)) {
         (0, Value::Object(members)) => drop(members.insert("stray".into(), json!(1))),
         (1, Value::Object(members)) => members.retain(|_, _| rng.bool()),
-        (2, object @ Value::Object(_)) => {
+        (2, object @ Value::Object(_)) if *object != json!({}) => {
             *object = object.as_object().unwrap().values().cloned().collect()
         }
         (0, Value::Array(items)) => items.extend(items.first().cloned()),

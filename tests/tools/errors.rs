@@ -86,8 +86,8 @@ async fn every_constraint_is_enforced_and_listed_at_once() {
         [
             "seats: expected an integer from 1 to 9007199254740992, got the number 9007199254740993",
             "share: expected at most 1.0, got the number 1.5",
-            r#"code: expected a string that matches ^[0-9]+$, got the string "x""#,
-            r#"contact: expected the format "email", got the string "me""#,
+            r#"code: expected a string that matches ^\d+$, got the string "x""#,
+            r#"contact: expected the format "email", as in "name@example.com", got the string "me""#,
             "rows: expected an array of length 1 or more, got 0 items",
             "rooms.1.label: expected a length of at most 3, got 4",
             r"rooms.a: unknown key; keys must match ^\d+$",
@@ -212,6 +212,26 @@ async fn deep_or_ambiguous_nesting_ends_in_a_refusal() {
     );
     let problems = tool
         .problems(&format!(r#"{{"twin":{}}}"#, nest(60, "1")))
+        .await;
+    assert!(
+        problems[0].ends_with("or a boolean, got the number 1"),
+        "{problems:?}"
+    );
+    // This is valid, but serde would read each level twice: once as `Right`, and then as `Other`.
+    #[mcp_type]
+    #[serde(untagged)]
+    enum Late {
+        Right { next: Option<Box<Late>>, right: u8 },
+        Other { next: Option<Box<Late>>, other: u8 },
+    }
+    #[mcp_tool]
+    fn late(_late: Late) {}
+    let chain = (0..60).fold(
+        json!({"other": 1}),
+        |next, _| json!({"next": next, "other": 1}),
+    );
+    let problems = single!(late)
+        .problems(&json!({"late": chain}).to_string())
         .await;
     assert!(
         problems[0].contains("too many ways to read"),

@@ -6,19 +6,32 @@ mod arguments;
 mod contract;
 mod documents;
 mod errors;
+mod flattened;
+mod numbers;
+mod official_suite;
+mod own_readers;
 mod schemas;
 mod stable;
 mod supplied;
+mod untagged;
+mod words;
 mod zoo;
 
 use mcp_lathe::client::{ListKind, ToolResultExt};
-use mcp_lathe::testing::TestClient;
+use mcp_lathe::testing::{ContractTest, TestClient};
 use mcp_lathe::{Item, Server};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 fn server(tools: impl IntoIterator<Item = impl Into<Item>>) -> Server {
     Server::new("test", "1.0.0").tools(tools)
+}
+
+/// What the contract test says of a server's types and schemas.
+fn findings(server: Server) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    let test = ContractTest::new(server).file(folder.path().join("contract.json"));
+    test.update(true).check().err().unwrap_or_default()
 }
 
 /// A client of a server that has one tool.

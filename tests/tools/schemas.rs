@@ -168,7 +168,8 @@ async fn every_array_has_items_and_tuples_are_checked_by_position() {
     assert!(tool.input()["properties"]["any"]["items"].is_object());
     let expected = json!({
         "type": "array",
-        "description": "Items in order: integer, string.",
+        "description": "Exactly 2 items.\n\nItems in order: integer, string.",
+        "prefixItems": [{"type": "integer", "minimum": 0, "maximum": 255}, {"type": "string"}],
         "items": {"anyOf": [{"type": "integer", "minimum": 0, "maximum": 255}, {"type": "string"}]},
         "minItems": 2,
         "maxItems": 2,

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::num::{NonZeroI16, NonZeroU8};
 
 use mcp_lathe::prelude::*;
+use mcp_lathe::schemars::JsonSchema;
+use mcp_lathe::serde::{Deserialize, Deserializer, Serialize};
 use mcp_lathe::serde_json::Value;
 
 #[mcp_type]
@@ -186,6 +188,148 @@ struct Moment {
     host: std::net::Ipv4Addr,
 }
 
+#[mcp_type]
+struct Range {
+    from: u8,
+    to: u8,
+    step: Option<NonZeroU8>,
+}
+
+#[mcp_type]
+struct Window {
+    name: String,
+    #[serde(flatten)]
+    range: Option<Range>,
+}
+
+/// Each variant would take the ones after it, if it came first.
+#[mcp_type]
+#[serde(untagged)]
+enum Location {
+    Column {
+        path: String,
+        line: u32,
+        column: u32,
+    },
+    Line {
+        path: String,
+        line: u32,
+    },
+    File {
+        path: String,
+    },
+    Path(String),
+}
+
+#[mcp_type]
+#[serde(untagged, deny_unknown_fields)]
+enum Strict {
+    Nothing {},
+    File { path: String },
+    Line { path: String, line: u32 },
+}
+
+#[mcp_type]
+#[serde(
+    tag = "kind",
+    rename_all = "kebab-case",
+    rename_all_fields = "camelCase"
+)]
+enum Buffered {
+    ById {
+        row_counts: BTreeMap<u64, f64>,
+    },
+    Ratio {
+        of_whole: f64,
+        at_least: Option<f64>,
+    },
+    Nested(Window),
+    Empty {},
+}
+
+/// With `#[serde(untagged)]` on its last variant.
+#[mcp_type]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+enum PartlyTagged {
+    #[serde(alias = "none")]
+    NoLimit,
+    AtMost(u16),
+    Between(u8, i8),
+    #[serde(untagged)]
+    Exactly(u32),
+}
+
+fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Option<String>>, D::Error> {
+    Option::deserialize(deserializer).map(Some)
+}
+
+#[mcp_type]
+struct Patch {
+    #[serde(
+        default,
+        deserialize_with = "present",
+        skip_serializing_if = "Option::is_none"
+    )]
+    title: Option<Option<String>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    labels: Vec<Size>,
+    #[serde(rename = "type", alias = "kind")]
+    kind: Wrapper,
+    #[serde(skip)]
+    _cache: u8,
+}
+
+#[mcp_type]
+#[serde(transparent)]
+struct Wrapper {
+    inner: Even,
+}
+
+#[mcp_type]
+#[derive(Clone)]
+#[serde(try_from = "u16", into = "u16")]
+#[schemars(extend("multipleOf" = 2))]
+struct Even(u16);
+
+impl TryFrom<u16> for Even {
+    type Error = &'static str;
+
+    fn try_from(number: u16) -> Result<Self, Self::Error> {
+        number
+            .is_multiple_of(2)
+            .then_some(Self(number))
+            .ok_or("it is odd")
+    }
+}
+
+impl From<Even> for u16 {
+    fn from(even: Even) -> Self {
+        even.0
+    }
+}
+
+/// Patterns of the `regex` crate that JavaScript would refuse or read otherwise.
+#[mcp_type]
+struct Words {
+    #[schemars(regex(pattern = "(?i)^[a-z]+$"))]
+    any_case: String,
+    #[schemars(regex(pattern = r"\A[[:alpha:]&&[^x]]{1,5}\z"))]
+    not_x: Option<String>,
+    #[schemars(regex(pattern = r"^(?P<word>[a-m]+)(\-\d+)?$"))]
+    numbered: Option<String>,
+}
+
+/// Derived without our macro.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(crate = "mcp_lathe::serde")]
+#[schemars(crate = "mcp_lathe::schemars")]
+struct Plain {
+    #[serde(alias = "place")]
+    at: Location,
+    unit: (),
+    pair: (f64, Option<Size>),
+}
+
 macro_rules! echoes {
     ($($name:ident: $type:ty,)*) => {
         $(
@@ -205,7 +349,7 @@ macro_rules! echoes {
         }
 
         pub fn tools() -> Vec<mcp_lathe::Item> {
-            tools![$($name),*, sets].into_iter().collect()
+            tools![$($name),*, paged, sets].into_iter().collect()
         }
     };
 }
@@ -235,6 +379,32 @@ echoes! {
     map_by_number: BTreeMap<u64, bool>,
     any: Vec<Value>,
     tuple: (u8, Point),
+    doubles: Vec<f64>,
+    window: Window,
+    locations: Vec<Location>,
+    strict: Vec<Strict>,
+    buffered: Vec<Buffered>,
+    partly_tagged: Vec<PartlyTagged>,
+    patch: Patch,
+    words: Words,
+    plain: Plain,
+}
+
+/// Pages through rows.
+#[mcp_tool(read_only)]
+async fn paged(
+    /// # of rows, as [the rules](crate::Key) allow.
+    #[arg(default = 10)]
+    #[schemars(range(min = 1, max = 100))]
+    limit: u32,
+    #[arg(default = Some(2))]
+    #[schemars(range(max = 7))]
+    depth: Option<u8>,
+    #[schemars(length(max = 4), inner(length(min = 2), regex(pattern = "^[a-z]+$")))] tags: Vec<
+        String,
+    >,
+) -> String {
+    format!("{limit} {depth:?} {tags:?}")
 }
 
 /// Has defaults that Rust keeps in a new order in each process.

@@ -105,7 +105,7 @@ fn lower(shape: &Shape, names: &[&str]) -> Value {
             names.partition_point(|it| *it < name.as_str())
         )),
         // Constants have no field, and the passes have lifted or merged the others.
-        Shape::Any | Shape::Values(_) | Shape::Union(_) | Shape::All(..) => json!(true),
+        Shape::Any | Shape::Values(_) | Shape::Union(_) => json!(true),
     }
 }
 

@@ -47,8 +47,6 @@ pub enum Shape {
     Object(Object),
     Nullable(Box<Shape>),
     Union(Vec<Shape>),
-    /// All of these at once; the prose is the JSON pointer, for errors.
-    All(Vec<Shape>, Prose),
     Ref(String),
 }
 
@@ -115,7 +113,7 @@ impl Shape {
     pub fn children(&self) -> Vec<&Self> {
         match self {
             Self::Array(inner) | Self::Nullable(inner) => vec![inner],
-            Self::Union(parts) | Self::All(parts, _) => parts.iter().collect(),
+            Self::Union(parts) => parts.iter().collect(),
             Self::Object(object) => {
                 let members = object.members.values().map(|member| &member.shape);
                 members.chain([&*object.rest]).collect()
@@ -127,7 +125,7 @@ impl Shape {
     pub fn children_mut(&mut self) -> Vec<&mut Self> {
         match self {
             Self::Array(inner) | Self::Nullable(inner) => vec![inner],
-            Self::Union(parts) | Self::All(parts, _) => parts.iter_mut().collect(),
+            Self::Union(parts) => parts.iter_mut().collect(),
             Self::Object(object) => {
                 let members = object.members.values_mut().map(|member| &mut member.shape);
                 members.chain([&mut *object.rest]).collect()
@@ -189,5 +187,5 @@ pub fn refuse(pointer: &str, reason: impl Into<String>) -> Error {
 
 /// Extends a JSON pointer by one step.
 pub fn step(pointer: &str, key: &str) -> String {
-    format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"))
+    format!("{pointer}/{}", mcp_lathe_schema::keywords::escape_step(key))
 }

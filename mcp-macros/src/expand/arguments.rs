@@ -9,10 +9,11 @@ use syn::spanned::Spanned;
 use syn::{Ident, Type};
 
 use super::Owner;
+use crate::declare;
 use crate::function::{Function, description};
-use crate::options::string_literal;
+use crate::options::{string, string_literal};
 use crate::parameter::{Argument, DefaultValue};
-use crate::types::{is_string, mentions};
+use crate::types::{is_standard, is_string, mentions};
 
 pub struct Arguments {
     /// Items that the other two need in scope.
@@ -23,6 +24,9 @@ pub struct Arguments {
     pub reader: TokenStream,
     /// Statements that read `call` into the variables of [`binding`].
     pub read: TokenStream,
+    /// The type that is read, and the pattern that gives those variables.
+    ty: TokenStream,
+    pattern: TokenStream,
 }
 
 /// The adapter's variable for the nth argument.
@@ -109,7 +113,30 @@ impl Arguments {
             input: quote!(__lathe::Input::Whole(__lathe::schema_of::<#ty>)),
             reader: quote!(__lathe::read_whole::<#ty>),
             read: quote!(let #pattern = #call.arguments::<#ty>()?;),
+            ty,
+            pattern: quote!(#pattern),
         }
+    }
+
+    /// An expression of type `WriteBack`, if any argument may have a reader of its own.
+    pub fn write_back(&self, function: &Function) -> Option<TokenStream> {
+        let Self { ty, pattern, .. } = self;
+        let written = function
+            .arguments()
+            .enumerate()
+            .map(|(index, (argument, _))| {
+                let (key, binding) = (
+                    if argument.flatten { "" } else { &argument.name },
+                    binding(index),
+                );
+                quote!((#key, (&__lathe::Written(&#binding)).__json()))
+            });
+        let is_plain =
+            |(argument, ty): (&Argument, _)| argument.is_read_as_its_type() && is_standard(ty);
+        let read = Ident::new("__read", Span::mixed_site());
+        (!function.arguments().all(is_plain)).then(|| {
+            quote!(|#read| { let #pattern = __lathe::take::<#ty>(#read); ::std::vec![#(#written),*] })
+        })
     }
 
     fn named(arguments: &[(&Argument, &Type)], checks: &mut Checks) -> Self {
@@ -139,12 +166,15 @@ impl Arguments {
             input: quote!(__lathe::Input::Named(&[#(#parameters),*])),
             reader: quote!(__lathe::read_named::<#types>),
             read: quote!(let #pattern = #call.arguments::<#types>()?; #(#defaults)*),
+            ty: types,
+            pattern,
         }
     }
 
     fn derived(arguments: &[(&Argument, &Type)], checks: &mut Checks, is_read: bool) -> Self {
         let (mut items, mut fields) = (TokenStream::new(), Vec::new());
         let (mut generics, mut generic_values) = (Vec::new(), Vec::new());
+        let mut flattened = Vec::new();
         for (index, (argument, ty)) in arguments.iter().enumerate() {
             let mut field_type = if argument.is_custom() {
                 quote!(#ty)
@@ -157,6 +187,9 @@ impl Arguments {
                 generics.push(generic);
             } else if argument.header.is_some() {
                 items.extend(quote_spanned!(ty.span()=> const _: () = ::mcp_lathe::__private::fits_header::<#ty>();));
+            }
+            if argument.flatten && !argument.is_custom() {
+                flattened.push(declare::flattened(&field_type, Some(&argument.key(index))));
             }
             let attributes = field_attributes(index, argument, ty, &mut items);
             let binding = binding(index);
@@ -171,6 +204,7 @@ impl Arguments {
             #[derive(::mcp_lathe::schemars::JsonSchema)]
             #[serde(crate = "::mcp_lathe::serde", rename = "arguments")]
             #[schemars(crate = "::mcp_lathe::schemars")]
+            #(#flattened)*
             struct __Arguments<#(#generics),*> { #(#fields),* }
         });
         let bindings = (0..arguments.len()).map(binding);
@@ -189,15 +223,26 @@ fn field_attributes(
     items: &mut TokenStream,
 ) -> TokenStream {
     let Argument {
-        name,
-        docs,
-        forwarded,
-        ..
+        docs, forwarded, ..
     } = argument;
-    let key = if argument.flatten {
-        quote!(flatten)
-    } else {
-        quote!(rename = #name)
+    let key = argument.key(index);
+    let key = match (argument.flatten, argument.is_custom()) {
+        (true, true) => quote!(#[serde(flatten)]),
+        (true, false) => quote!(#[serde(rename = #key)] #[schemars(flatten)]),
+        (false, _) => {
+            let aliases = argument
+                .aliases
+                .iter()
+                .filter_map(|alias| Some(string(alias).ok()?.value()));
+            let attributes = [&docs[..], forwarded].concat();
+            let facts = declare::member(
+                &attributes,
+                ty,
+                &Vec::from_iter(aliases),
+                argument.has_default(),
+            );
+            quote!(#[serde(rename = #key)] #(#facts)*)
+        }
     };
     let default = argument.default.as_ref().map(|default| match default {
         DefaultValue::OfType => quote!(#[serde(default)]),
@@ -217,5 +262,5 @@ fn field_attributes(
         .header
         .as_ref()
         .map(|header| quote!(#[schemars(extend("x-mcp-header" = #header))]));
-    quote!(#(#docs)* #[serde(#key)] #default #header #(#forwarded)*)
+    quote!(#(#docs)* #key #default #header #(#forwarded)*)
 }

@@ -30,13 +30,24 @@ pub fn definition(function: &Function, owner: Option<&Owner>) -> TokenStream {
         reader,
         ..
     } = &arguments;
-    let names = function.arguments().map(|(argument, _)| &argument.name);
+    let names = function
+        .arguments()
+        .enumerate()
+        .map(|(index, (argument, _))| argument.key(index));
     let output = adapter::output(function, owner);
     let start = adapter::start(function, owner, &arguments);
 
     let mut fields = Fields::default();
     let description = options.description.as_ref().map(ToTokens::to_token_stream);
-    fields.optional("description", description.or(function.docs.clone()));
+    fields.optional("description", description);
+    fields.optional(
+        "docs",
+        function
+            .docs
+            .as_ref()
+            .filter(|_| options.description.is_none()),
+    );
+    fields.optional("write_back", arguments.write_back(function));
     for (field, text) in &options.texts {
         fields.optional(&field.to_token_stream().to_string(), Some(text));
     }
@@ -113,12 +124,13 @@ impl Fields {
 }
 
 fn template(template: &Template) -> Option<TokenStream> {
-    let pattern = &template.pattern;
+    let (groups, query_opener) = (&template.groups, template.query_opener);
     let variables = template.variables.iter().map(|variable| {
-        let (name, in_query, may_be_absolute) = (&variable.name, variable.in_query, variable.may_be_absolute);
+        let (name, extent) = (&variable.name, format_ident!("{}", format!("{:?}", variable.extent)));
         let separator = variable.separator.map_or(quote!(__lathe::None), |c| quote!(__lathe::Some(#c)));
-        quote!(__lathe::Variable { name: #name, in_query: #in_query, separator: #separator, may_be_absolute: #may_be_absolute })
+        quote!(__lathe::Variable { name: #name, extent: __lathe::Extent::#extent, separator: #separator })
     });
-    (!template.variables.is_empty())
-        .then(|| quote!(__lathe::Template { pattern: #pattern, variables: &[#(#variables),*] }))
+    (!template.variables.is_empty()).then(|| {
+        quote!(__lathe::Template { groups: &[#(#groups),*], query_opener: #query_opener, variables: &[#(#variables),*] })
+    })
 }

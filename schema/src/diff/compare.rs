@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::view::{self, Form, View};
 use super::{Change, Impact};
+use crate::keywords::refers_in_place;
 
 const MAX_DEPTH: usize = 128;
 /// Definitions that share each other would repeat one change at exponentially many paths.
@@ -19,14 +20,6 @@ pub(super) struct Comparer<'a> {
     /// The changes between pairs of schemas with references; empty while they are being compared.
     known: HashMap<(String, String), Vec<Change>>,
     depth: usize,
-}
-
-fn has_reference(schema: &Value) -> bool {
-    let mut branches = ["allOf", "anyOf", "oneOf"]
-        .into_iter()
-        .filter_map(|k| schema[k].as_array())
-        .flatten();
-    schema.get("$ref").is_some() || branches.any(has_reference)
 }
 
 impl<'a> Comparer<'a> {
@@ -46,7 +39,7 @@ impl<'a> Comparer<'a> {
         {
             return self.keywords(&view::notes(old), &view::notes(new));
         }
-        if !has_reference(old) && !has_reference(new) {
+        if !refers_in_place(old) && !refers_in_place(new) {
             return self.views(old, new);
         }
         let pair = (old.to_string(), new.to_string());
@@ -101,7 +94,7 @@ impl<'a> Comparer<'a> {
         }
         let is_object = |form: &&Form| form.kind() == Some("object");
         let several_objects = new.forms.iter().filter(is_object).count() > 1;
-        let (mut removed, mut added) = (old.forms, new.forms);
+        let (mut removed, mut added) = (old.forms.clone(), new.forms.clone());
         for alike in LIKENESSES {
             removed.retain(|old| {
                 let Some(index) = added.iter().position(|new| alike(old, new)) else {
@@ -121,18 +114,20 @@ impl<'a> Comparer<'a> {
                 false
             });
         }
-        let change =
-            |impact, verb, form: &Form| Change::new(impact, format!("{verb} {}", form.label()));
-        changes.extend(
-            removed
-                .iter()
-                .map(|form| change(Impact::Senders, "can no longer be", form)),
-        );
-        changes.extend(
-            added
-                .iter()
-                .map(|form| change(Impact::Receivers, "can now be", form)),
-        );
+        for (view, forms, verb, impact) in [
+            (&old, removed, "can no longer be", Impact::Senders),
+            (&new, added, "can now be", Impact::Receivers),
+        ] {
+            for form in forms {
+                let message = format!("{verb} {}", form.label());
+                // `oneOf` refuses a value that fits two branches, so such a branch cuts both ways.
+                let fitting = view.forms.iter().filter(|other| form.may_overlap(other));
+                changes.push(match view.exclusive == Some(true) && fitting.count() > 1 {
+                    true => Change::new(Impact::Both, message + ", which overlaps in `oneOf`"),
+                    false => Change::new(impact, message),
+                });
+            }
+        }
     }
 
     fn forms(&mut self, old: &Form, new: &Form) -> Vec<Change> {

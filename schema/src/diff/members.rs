@@ -65,7 +65,13 @@ impl Comparer<'_> {
             let (was_required, required) =
                 (old_required.contains(name), new_required.contains(name));
             let mut found = Vec::new();
-            match [old_listed, new_listed].map(|listed| listed?.get(name)) {
+            // A closed object refuses a key whether it leaves it out or lists it as `false`.
+            let sides = [(old, old_listed), (new, new_listed)].map(|(schema, listed)| {
+                listed?
+                    .get(name)
+                    .filter(|it| **it != false || !is_closed(schema))
+            });
+            match sides {
                 [None, Some(_)] if !was_required => {
                     let message = if required {
                         "added, required"

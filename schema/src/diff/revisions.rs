@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::compare::Comparer;
 use super::{Change, Impact};
 use crate::keywords;
+use crate::resolve::Resolver;
 
 /// What has changed between two revisions. It displays as a migration guide, without the changes
 /// to prose.
@@ -180,7 +181,7 @@ fn fault(schema: &Value, root: &Value) -> Option<String> {
     if let Some(reference) = schema.get("$ref")
         && reference
             .as_str()
-            .and_then(|target| keywords::resolve(root, target))
+            .and_then(|target| Resolver::new(root).target(target))
             .is_none()
     {
         return Some(format!(

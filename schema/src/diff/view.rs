@@ -2,11 +2,8 @@
 
 use serde_json::Value;
 
-use crate::keywords::{self, Keywords, allowed_values, into_keywords, is_assertion};
-use crate::portable::{merge::merge, unions};
-
-/// Unions inside `allOf` multiply, and references may run in circles.
-const MAX_STEPS: usize = 10_000;
+use crate::keywords::{self, Keywords, allowed_values, is_assertion};
+use crate::resolve::{self, Resolver};
 
 #[derive(Default)]
 pub(super) struct View {
@@ -18,25 +15,22 @@ pub(super) struct View {
 }
 
 /// One branch of a union, or the whole of a schema that is none.
+#[derive(Clone)]
 pub(super) struct Form {
     /// The definition that it is, unchanged.
     pub name: Option<String>,
     pub keywords: Keywords,
 }
 
+fn definition_name(reference: &str) -> Option<&str> {
+    let sections = ["#/$defs/", "#/definitions/"];
+    sections.iter().find_map(|it| reference.strip_prefix(it))
+}
+
 /// The name of the definition that `schema` does nothing but refer to.
 pub(super) fn named(schema: &Keywords) -> Option<&str> {
-    let reference = schema.get("$ref")?.as_str()?;
-    let name = ["#/$defs/", "#/definitions/"]
-        .iter()
-        .find_map(|prefix| reference.strip_prefix(prefix));
-    name.filter(|_| {
-        schema
-            .keys()
-            .filter(|keyword| is_assertion(keyword))
-            .count()
-            == 1
-    })
+    let assertions = schema.keys().filter(|keyword| is_assertion(keyword));
+    definition_name(schema.get("$ref")?.as_str()?).filter(|_| assertions.count() == 1)
 }
 
 /// A schema's own keywords that limit no value.
@@ -53,37 +47,20 @@ pub(super) fn notes(schema: &Keywords) -> Keywords {
 impl View {
     /// None if the schema is too tangled to lay out.
     pub fn of(schema: &Value, root: &Value) -> Option<Self> {
-        let mut view = Self::default();
-        let mut steps = 0;
-        let mut pending = if *schema == false {
-            vec![]
-        } else {
-            vec![(own_keywords(schema), true)]
+        let resolved = Resolver::new(root).resolve(schema).ok()?;
+        let mut view = Self {
+            notes: resolved.annotations,
+            ..Self::default()
         };
-        while let Some((schema, top)) = pending.pop() {
-            let name = named(&schema).map(str::to_owned);
-            let mut schema = inline(schema, root, &mut steps)?;
-            let is_union = schema.contains_key("anyOf") || schema.contains_key("oneOf");
-            let union = unions::take(&mut schema, false);
-            if top {
-                view.notes = notes(&schema);
-                schema.retain(|keyword, _| is_assertion(keyword));
-            }
-            match union {
-                Some((keyword, branches)) => {
-                    if is_union {
-                        *view.exclusive.get_or_insert(false) |= keyword == "oneOf";
-                    }
-                    pending.extend(branches.into_iter().rev().map(|branch| (branch, false)));
-                }
-                None => view.add(Form {
-                    name,
-                    keywords: schema,
-                }),
-            }
+        for form in resolved.forms {
+            let name = form.reference.as_deref().and_then(definition_name);
+            view.add(Form {
+                name: name.map(str::to_owned),
+                keywords: form.keywords,
+            });
         }
         // Constants that were joined into one list cannot overlap.
-        view.exclusive = view.exclusive.filter(|_| view.forms.len() > 1);
+        view.exclusive = resolved.exclusive.filter(|_| view.forms.len() > 1);
         Some(view)
     }
 
@@ -135,41 +112,11 @@ impl View {
     }
 }
 
-fn own_keywords(schema: &Value) -> Keywords {
-    let Value::Object(members) = schema else {
-        return into_keywords(schema.clone());
-    };
-    let own = members
-        .iter()
-        .filter(|(keyword, _)| !matches!(keyword.as_str(), "$defs" | "definitions"));
-    own.map(|(keyword, value)| (keyword.clone(), value.clone()))
-        .collect()
-}
-
-/// Folds in `allOf`, and each `$ref` that resolves.
-fn inline(schema: Keywords, root: &Value, steps: &mut usize) -> Option<Keywords> {
-    let (mut pending, mut whole) = (vec![schema], Keywords::new());
-    while let Some(mut part) = pending.pop() {
-        *steps += 1;
-        if *steps > MAX_STEPS {
-            return None;
-        }
-        if let Some(Value::Array(all)) = part.remove("allOf") {
-            pending.extend(all.into_iter().rev().map(into_keywords));
-        }
-        if let Some(target) = part
-            .get("$ref")
-            .and_then(|r| keywords::resolve(root, r.as_str()?))
-        {
-            part.remove("$ref");
-            pending.push(own_keywords(target));
-        }
-        merge(&mut whole, part);
-    }
-    Some(whole)
-}
-
 impl Form {
+    pub fn may_overlap(&self, other: &Self) -> bool {
+        !resolve::disjoint(&self.keywords, &other.keywords)
+    }
+
     pub fn kind(&self) -> Option<&str> {
         self.keywords.get("type")?.as_str()
     }

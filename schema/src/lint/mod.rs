@@ -18,6 +18,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::keywords::{self, Slot};
+use crate::resolve::{Resolved, Resolver};
 
 pub use rules::RULES;
 
@@ -51,7 +52,9 @@ enum Check {
     Tool(fn(&Tool<'_>) -> Option<String>),
     /// Sees each subschema of the input schema, with the keyword that holds it: "" at the root.
     InputSchemas(fn(&str, &Value) -> Option<String>),
-    /// Sees those of the output schema too.
+    /// Sees what each property of the input schema comes to.
+    InputProperties(fn(&Resolved) -> Option<String>),
+    /// Sees the subschemas of the output schema too.
     AllSchemas(fn(&str, &Value) -> Option<String>),
 }
 
@@ -144,7 +147,14 @@ pub fn tools<'a>(server_name: &str, tools: impl IntoIterator<Item = &'a Value>) 
                             Check::InputSchemas(check) | Check::AllSchemas(check) => {
                                 report(rule, path, check(keyword, schema));
                             }
-                            Check::Tool(_) => {}
+                            Check::InputProperties(check)
+                                if (member, keyword) == ("inputSchema", "properties")
+                                    && schema.is_object() =>
+                            {
+                                let resolved = Resolver::new(root).resolve(schema);
+                                report(rule, path, resolved.ok().as_ref().and_then(check));
+                            }
+                            Check::Tool(_) | Check::InputProperties(_) => {}
                         }
                     }
                 },

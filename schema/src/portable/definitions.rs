@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::PortableError;
 use crate::keywords::{self, Keywords};
+use crate::resolve;
 
 /// Types that each use the next twice double in size at every level. Once inlining everything
 /// would make more subschemas than this, large shared definitions stay references.
@@ -96,7 +97,7 @@ impl Definitions {
     pub fn find(&self, reference: &str) -> Result<usize, PortableError> {
         let name = match reference {
             "#" => self.root_name.clone(),
-            _ => keywords::local_pointer(reference).and_then(|pointer| {
+            _ => resolve::fragment(reference).and_then(|pointer| {
                 Some(
                     pointer
                         .strip_prefix("/$defs/")?

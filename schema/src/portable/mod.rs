@@ -19,21 +19,30 @@
 //! assert_eq!(mcp_lathe_schema::portable::input(derived), Ok(published));
 //! ```
 
+mod bounds;
+#[doc(hidden)]
+pub mod declared;
 mod definitions;
-pub(crate) mod merge;
+mod merge;
+mod prose;
+mod publish;
 mod rewrite;
 mod samples;
 mod spelling;
-pub(crate) mod unions;
+mod unions;
 
 use std::fmt;
 
 use serde_json::Value;
 
-use crate::keywords::Keywords;
-use rewrite::{Form, Rewriter};
+use crate::keywords::{self, Keywords};
+use rewrite::Rewriter;
 
-pub use spelling::integer_range;
+pub use crate::formats::integer_range;
+#[doc(hidden)]
+pub use prose::plain_text;
+#[doc(hidden)]
+pub use publish::{Purpose, publish};
 
 /// The member that holds an output which is not an object.
 pub const RESULT_KEY: &str = "result";
@@ -89,21 +98,28 @@ pub struct Output {
 
 /// The `inputSchema` to publish, from a schema of what deserialises.
 pub fn input(raw: Value) -> Result<Value, PortableError> {
-    arguments(raw, Form::Input)
+    enforced(raw).map(|schema| publish(schema, Purpose::Input))
 }
 
-/// The schema that a server enforces where it publishes [`input`].
+/// The schema that a server enforces, of which [`input`] is another spelling.
 ///
-/// It differs in that optional properties keep null, tuples keep their positions, and formats stay.
+/// It differs in that optional properties keep null, and Rust's formats stay.
 pub fn enforced(raw: Value) -> Result<Value, PortableError> {
-    arguments(raw, Form::Enforced)
+    let (root, definitions) = Rewriter::run(raw, true)?;
+    if keywords::branches(&root).is_some() || root.contains_key("allOf") {
+        return Err(PortableError::UnionAtRoot);
+    }
+    if root.get("type").is_none_or(|name| name != "object") {
+        return Err(PortableError::NotAnObject);
+    }
+    Ok(with_definitions(root, definitions))
 }
 
 /// The `outputSchema` to publish, from a schema of what serialises.
 pub fn output(raw: Value) -> Result<Output, PortableError> {
-    let (mut root, definitions) = Rewriter::run(raw, Form::Output)?;
+    let (mut root, definitions) = Rewriter::run(raw, false)?;
     let is_object = |schema: &Value| schema["type"] == "object";
-    let wrapped = match unions::branches(&root) {
+    let wrapped = match keywords::branches(&root) {
         Some(branches) => !branches.iter().all(is_object),
         None => root.get("type").is_none_or(|name| name != "object"),
     };
@@ -117,20 +133,9 @@ pub fn output(raw: Value) -> Result<Output, PortableError> {
     root.entry("properties")
         .or_insert_with(|| Keywords::new().into());
     Ok(Output {
-        schema: with_definitions(root, definitions),
+        schema: publish(with_definitions(root, definitions), Purpose::Output),
         wrapped,
     })
-}
-
-fn arguments(raw: Value, form: Form) -> Result<Value, PortableError> {
-    let (root, definitions) = Rewriter::run(raw, form)?;
-    if unions::branches(&root).is_some() || root.contains_key("allOf") {
-        return Err(PortableError::UnionAtRoot);
-    }
-    if root.get("type").is_none_or(|name| name != "object") {
-        return Err(PortableError::NotAnObject);
-    }
-    Ok(with_definitions(root, definitions))
 }
 
 fn with_definitions(mut root: Keywords, definitions: Keywords) -> Value {

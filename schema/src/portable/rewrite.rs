@@ -1,37 +1,30 @@
-//! The walk over a schema: inline, push keywords into unions, close objects, respell.
+//! The walk over a schema: inline, push keywords into unions, and close objects.
 
 use serde_json::Value;
 
 use super::definitions::Definitions;
 use super::merge::merge;
-use super::{PortableError, samples, spelling, unions};
-use crate::keywords::{self, Holds, Keywords, into_keywords};
+use super::{PortableError, declared, prose, samples, unions};
+use crate::keywords::{self, Keywords, into_keywords};
+use crate::{pattern, resolve};
 
 const MAX_DEPTH: usize = 128;
 const MAX_STEPS: usize = 200_000;
 /// Flattening several enums makes a branch for each combination of their variants.
 const MAX_BRANCHES: usize = 1_000;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Form {
-    Input,
-    Enforced,
-    Output,
-}
-
 /// What a subschema stands for.
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
     Root,
     Value,
-    /// A property that may be left out, and so need not offer null.
-    Optional,
     /// A test on a value that is described elsewhere, as under `not`. It is never closed.
     Condition,
 }
 
 pub(super) struct Rewriter {
-    form: Form,
+    /// Whether objects refuse the keys that they do not name, as those of an input do.
+    closes: bool,
     definitions: Definitions,
     /// The definitions that the result refers to, in order of first use.
     used: Vec<usize>,
@@ -43,10 +36,10 @@ type Outcome = Result<(), PortableError>;
 
 impl Rewriter {
     /// The rewritten root, and the definitions that it still needs.
-    pub fn run(mut root: Value, form: Form) -> Result<(Keywords, Keywords), PortableError> {
+    pub fn run(mut root: Value, closes: bool) -> Result<(Keywords, Keywords), PortableError> {
         let definitions = Definitions::take(&mut root)?;
         let mut rewriter = Self {
-            form,
+            closes,
             definitions,
             used: Vec::new(),
             depth: 0,
@@ -86,15 +79,12 @@ impl Rewriter {
     }
 
     fn keywords(&mut self, schema: &mut Keywords, role: Role) -> Outcome {
+        prose::restore_number_sign(schema);
         self.inline(schema, role)?;
         schema.remove("$schema");
         schema.remove("nullable");
-        let drop_null = role == Role::Optional && self.form == Form::Input;
-        if drop_null && schema.get("default") == Some(&Value::Null) {
-            schema.remove("default");
-        }
 
-        if let Some((keyword, mut branches)) = unions::take(schema, drop_null) {
+        if let Some((keyword, mut branches)) = unions::take(schema) {
             if branches.len() == 1 {
                 merge(schema, branches.remove(0));
                 return self.nested(schema, role);
@@ -109,16 +99,16 @@ impl Rewriter {
                 .iter_mut()
                 .try_for_each(|branch| self.schema(branch, role))?;
             unions::put(schema, keyword, branches);
-            if unions::branches(schema).is_some_and(|all| all.len() > MAX_BRANCHES) {
+            if keywords::branches(schema).is_some_and(|all| all.len() > MAX_BRANCHES) {
                 return Err(PortableError::TooLarge);
             }
         } else {
             self.children(schema, role)?;
-            if role != Role::Condition && self.form != Form::Output {
+            if role != Role::Condition && self.closes {
                 close(schema, role);
             }
-            if self.form != Form::Enforced {
-                spelling::respell(schema, role == Role::Condition);
+            if let Some(written) = pattern::translate_keywords(schema) {
+                schema.insert(declared::PATTERN.into(), written.into());
             }
         }
         samples::settle(schema);
@@ -133,6 +123,7 @@ impl Rewriter {
         let mut pending = vec![std::mem::take(schema)];
         while let Some(mut part) = pending.pop() {
             self.step()?;
+            prose::restore_number_sign(&mut part);
             if let Some(Value::Array(all)) = part.remove("allOf") {
                 pending.extend(all.into_iter().rev().map(into_keywords));
             }
@@ -164,63 +155,34 @@ impl Rewriter {
             self.used.push(index);
         }
         schema.insert("$ref".into(), self.definitions.respell(reference).into());
-        // Hosts that do not follow references send a value with no `type` as text.
-        let name = &self.definitions.list[index].schema["type"];
-        if name.is_string() && self.form != Form::Enforced {
-            schema.entry("type").or_insert_with(|| name.clone());
-        }
     }
 
     fn children(&mut self, schema: &mut Keywords, role: Role) -> Outcome {
-        let inner = if role == Role::Condition {
-            role
-        } else {
-            Role::Value
-        };
-        if let Some(mut properties) = schema.get_mut("properties").map(Value::take) {
-            for (name, child) in properties.as_object_mut().into_iter().flatten() {
-                let required = keywords::strings(schema.get("required")).any(|key| key == name);
-                let optional = !required && role != Role::Condition;
-                self.schema(child, if optional { Role::Optional } else { inner })?;
-            }
-            schema["properties"] = properties;
-        }
-        for (keyword, value) in schema.iter_mut() {
-            let Some(holds) = keywords::holds_schemas(keyword) else {
-                continue;
+        let mut outcome = Ok(());
+        keywords::for_each_subschema_mut(schema, &mut |keyword, child| {
+            let role = match role == Role::Condition || is_condition(keyword) {
+                true => Role::Condition,
+                false => Role::Value,
             };
-            let role = match keyword.as_str() {
-                "properties" => continue,
-                "additionalProperties" | "unevaluatedProperties" if value.is_boolean() => continue,
-                "items" if *value == false => continue,
-                "additionalProperties" | "unevaluatedProperties" | "patternProperties" => inner,
-                "items" | "prefixItems" => inner,
-                _ => Role::Condition,
-            };
-            match value {
-                Value::Object(named) if holds == Holds::ByName => {
-                    named
-                        .values_mut()
-                        .try_for_each(|child| self.schema(child, role))?;
-                }
-                Value::Array(list) => list.iter_mut().try_for_each(|c| self.schema(c, role))?,
-                child => self.schema(child, role)?,
+            if outcome.is_ok() && !stays_boolean(keyword, child) {
+                outcome = self.schema(child, role);
             }
-        }
-        let in_place = [
-            "$ref",
-            "allOf",
-            "if",
-            "dependentSchemas",
-            "additionalProperties",
-        ];
-        if schema.contains_key("unevaluatedProperties")
-            && !in_place.iter().any(|keyword| schema.contains_key(*keyword))
-            && let Some(others) = schema.remove("unevaluatedProperties")
-        {
-            schema.insert("additionalProperties".into(), others);
-        }
-        Ok(())
+        });
+        resolve::settle_unevaluated(schema);
+        outcome
+    }
+}
+
+/// Whether the schemas under `keyword` only test a value that is described elsewhere.
+pub(super) fn is_condition(keyword: &str) -> bool {
+    !keyword.ends_with("roperties") && !matches!(keyword, "items" | "prefixItems")
+}
+
+/// Hosts take `true` and `false` where they open or close an object or array.
+pub(super) fn stays_boolean(keyword: &str, schema: &Value) -> bool {
+    match keyword {
+        "additionalProperties" | "unevaluatedProperties" => schema.is_boolean(),
+        _ => keyword == "items" && *schema == false,
     }
 }
 
@@ -238,7 +200,9 @@ fn close(schema: &mut Keywords, role: Role) {
     }
     if (role == Role::Root || has_properties(schema))
         && !schema.contains_key("unevaluatedProperties")
+        && !schema.contains_key("additionalProperties")
     {
-        schema.entry("additionalProperties").or_insert(false.into());
+        schema.insert("additionalProperties".into(), false.into());
+        schema.insert(declared::IGNORES_OTHER_KEYS.into(), true.into());
     }
 }

@@ -1,11 +1,20 @@
-//! Makes `default` and `examples` the same in every run and build.
+//! Makes `default`, `examples` and bounds the same in every run and build.
 
 use serde_json::Value;
 
 use crate::canonical;
-use crate::keywords::Keywords;
+use crate::keywords::{self, Keywords};
 
 pub(super) fn settle(schema: &mut Keywords) {
+    if schema.get("format").is_some_and(|format| format == "float") {
+        let is_bound = |keyword: &str| keywords::applies_to(keyword) == Some("number");
+        for (_, bound) in schema.iter_mut().filter(|(keyword, _)| is_bound(keyword)) {
+            let double = bound.as_f64().filter(|_| bound.is_f64());
+            if let Some(short) = double.and_then(as_written_for_f32) {
+                *bound = short.into();
+            }
+        }
+    }
     if let Some(mut default) = schema.get_mut("default").map(Value::take) {
         settle_value(&mut default, &[schema]);
         schema["default"] = default;
@@ -24,7 +33,7 @@ pub(super) fn settle(schema: &mut Keywords) {
 fn settle_value(value: &mut Value, schemas: &[&Keywords]) {
     let branches = schemas
         .iter()
-        .filter_map(|schema| super::unions::branches(schema))
+        .filter_map(|schema| keywords::branches(schema))
         .flatten();
     let branches = branches.filter_map(Value::as_object);
     let schemas: Vec<&Keywords> = schemas.iter().copied().chain(branches).collect();
@@ -68,8 +77,12 @@ fn property<'a>(schema: &'a Keywords, key: &str) -> Option<&'a Keywords> {
 }
 
 /// Without `arbitrary_precision`, `0.1_f32` becomes 0.10000000149011612. This gives 0.1 back.
-fn narrow(double: f64) -> Option<f64> {
+fn as_written_for_f32(double: f64) -> Option<f64> {
     let single = double as f32;
-    let widened = f64::from(single) == double && double.fract() != 0.0;
-    (widened && double.to_string().len() > 12).then(|| single.to_string().parse().ok())?
+    (f64::from(single) == double).then(|| single.to_string().parse().ok())?
+}
+
+/// The same for a number whose type is not known, if it is long enough to have been an `f32`.
+fn narrow(double: f64) -> Option<f64> {
+    as_written_for_f32(double).filter(|_| double.fract() != 0.0 && double.to_string().len() > 12)
 }

@@ -2,28 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::merge::{describe, push_new, tighten};
+use super::merge::{describe, push_new};
 use super::unions;
+use crate::formats::integer_range;
 use crate::keywords::{self, Keywords};
-
-/// The range of the Rust integer that schemars gives the format `name`.
-///
-/// The top of `u128` is given as that of `i128`.
-pub fn integer_range(name: &str) -> Option<(i128, i128)> {
-    Some(match name {
-        "int8" => (i8::MIN.into(), i8::MAX.into()),
-        "int16" => (i16::MIN.into(), i16::MAX.into()),
-        "int32" => (i32::MIN.into(), i32::MAX.into()),
-        "int64" | "int" => (i64::MIN.into(), i64::MAX.into()),
-        "int128" => (i128::MIN, i128::MAX),
-        "uint8" => (0, u8::MAX.into()),
-        "uint16" => (0, u16::MAX.into()),
-        "uint32" => (0, u32::MAX.into()),
-        "uint64" | "uint" => (0, u64::MAX.into()),
-        "uint128" => (0, i128::MAX),
-        _ => return None,
-    })
-}
+use crate::resolve::tighten;
 
 /// Respells one schema that is not a union, whose subschemas are done. A `condition` only tests a
 /// value, so it gets no `type`, `properties` or `items` that it lacks.
@@ -91,7 +74,8 @@ fn any_item() -> Value {
     json!({ "minLength": 0 })
 }
 
-/// Gives an array one `items` schema. That of a tuple accepts what any of its positions does.
+/// Gives an array one `items` schema. That of a tuple accepts what any of its positions does, for
+/// hosts that know no `prefixItems`.
 fn give_items(schema: &mut Keywords) {
     let Some(Value::Array(positions)) = schema.remove("prefixItems") else {
         if schema.get("items").is_some_and(|items| items == false) {
@@ -122,11 +106,13 @@ fn give_items(schema: &mut Keywords) {
     let order = format!("Items in order: {}.", order.join(", "));
     let mut distinct = Vec::new();
     positions
-        .into_iter()
+        .iter()
+        .cloned()
         .chain(rest)
         .for_each(|item| push_new(&mut distinct, item));
     if distinct.len() > 1 {
         describe(schema, order);
+        schema.insert("prefixItems".into(), positions.into());
     }
     let mut items = Keywords::new();
     unions::put(&mut items, "anyOf", distinct);

@@ -2,68 +2,40 @@
 
 use serde_json::Value;
 
+use super::declared;
 use super::merge::{describe, merge, push_new};
 use crate::keywords::{self, Keywords, allowed_values, into_keywords};
-
-pub(super) fn branches(schema: &Keywords) -> Option<&Vec<Value>> {
-    schema
-        .get("anyOf")
-        .or_else(|| schema.get("oneOf"))?
-        .as_array()
-}
+use crate::resolve::{disjoint, of_type};
 
 /// Takes a union or a list of types out of `schema`, which keeps only its annotations. Each branch
 /// gets the assertions that stood beside the union, so that it can be closed on its own.
-pub(crate) fn take(
-    schema: &mut Keywords,
-    drop_null: bool,
-) -> Option<(&'static str, Vec<Keywords>)> {
+pub(super) fn take(schema: &mut Keywords) -> Option<(&'static str, Vec<Keywords>)> {
     let is_list = |keyword: &&str| schema.get(*keyword).is_some_and(Value::is_array);
     let keyword = ["oneOf", "anyOf", "type"].into_iter().find(is_list)?;
-    let Some(Value::Array(mut listed)) = schema.remove(keyword) else {
+    let Some(Value::Array(listed)) = schema.remove(keyword) else {
         return None;
     };
-    let is_null = |entry: &Value| *entry == "null" || entry["type"] == "null";
-    if drop_null && !listed.iter().all(is_null) {
-        listed.retain(|entry| !is_null(entry));
-    }
-
-    let (shared, annotations): (Keywords, Keywords) = std::mem::take(schema)
-        .into_iter()
-        .partition(|(key, _)| keywords::is_assertion(key));
-    *schema = annotations;
+    let shared = keywords::take_assertions(schema);
     let complete = |entry| match entry {
-        Value::String(name) => of_type(name, &shared),
+        Value::String(name) => of_type(&name, &shared),
         branch => {
             let mut complete = shared.clone();
             merge(&mut complete, into_keywords(branch));
-            Some(complete)
+            Some(complete).filter(|complete| !keywords::is_never(complete))
         }
     };
     let branches = listed.into_iter().filter_map(complete).collect();
     Some((if keyword == "oneOf" { keyword } else { "anyOf" }, branches))
 }
 
-/// The part of `shared` that concerns values of one type, unless it allows none of them.
-fn of_type(name: String, shared: &Keywords) -> Option<Keywords> {
-    let mut branch = shared.clone();
-    branch.retain(|keyword, _| keywords::concerns(keyword, &name));
-    if let Some(Value::Array(values)) = branch.get_mut("enum") {
-        values.retain(|v| keywords::type_of(v) == name || (v.is_number() && name == "number"));
-        if values.is_empty() {
-            return None;
-        }
-    }
-    if name == "null" {
-        branch.retain(|keyword, _| !matches!(keyword.as_str(), "enum" | "format"));
-    }
-    branch.insert("type".into(), name.into());
-    Some(branch)
-}
-
 /// Puts rewritten branches back into `schema`.
 pub(super) fn put(schema: &mut Keywords, keyword: &str, branches: Vec<Value>) {
-    let overlaps = |(i, a): (usize, &Value)| branches[..i].iter().any(|b| !disjoint(a, b));
+    let overlaps = |(index, branch): (usize, &Value)| {
+        let pair = |other: &Value| Some(disjoint(branch.as_object()?, other.as_object()?));
+        branches[..index]
+            .iter()
+            .any(|other| pair(other) != Some(true))
+    };
     if keyword == "oneOf" && branches.iter().enumerate().any(overlaps) {
         schema.insert("oneOf".into(), branches.into());
         return;
@@ -103,7 +75,7 @@ fn gather_constants(schema: &mut Keywords, branches: &mut Vec<Value>) {
     if branches.iter().filter(|branch| is_constant(branch)).count() < 2 {
         return;
     }
-    let (mut values, mut notes) = (Vec::new(), Vec::new());
+    let (mut values, mut notes, mut aliases) = (Vec::new(), Vec::new(), Keywords::new());
     for branch in branches
         .extract_if(.., |branch| is_constant(branch))
         .map(into_keywords)
@@ -123,46 +95,19 @@ fn gather_constants(schema: &mut Keywords, branches: &mut Vec<Value>) {
         names
             .iter()
             .for_each(|name| push_new(&mut values, name.clone()));
+        if let Some(Value::Object(more)) = branch.get(declared::VARIANT_ALIASES) {
+            aliases.extend(more.clone());
+        }
     }
-    let joined = Keywords::from_iter([
+    let mut joined = Keywords::from_iter([
         ("type".into(), "string".into()),
         ("enum".into(), values.into()),
     ]);
+    if !aliases.is_empty() {
+        joined.insert(declared::VARIANT_ALIASES.into(), aliases.into());
+    }
     branches.insert(0, joined.into());
     if !notes.is_empty() {
         describe(schema, notes.join("\n"));
     }
-}
-
-/// Whether no value fits both schemas. False when unsure.
-fn disjoint(a: &Value, b: &Value) -> bool {
-    let (Value::Object(left), Value::Object(right)) = (a, b) else {
-        return false;
-    };
-    if let Some(branches) = branches(left) {
-        return branches.iter().all(|branch| disjoint(branch, b));
-    }
-    if branches(right).is_some() {
-        return disjoint(b, a);
-    }
-    if let (Some(left), Some(right)) = (allowed_values(left), allowed_values(right)) {
-        return !left.iter().any(|value| right.contains(value));
-    }
-    let family = |name| if name == "integer" { "number" } else { name };
-    match (
-        a["type"].as_str().map(family),
-        b["type"].as_str().map(family),
-    ) {
-        (Some("object"), Some("object")) => excludes(a, b) || excludes(b, a),
-        (Some(left), Some(right)) => left != right,
-        _ => false,
-    }
-}
-
-/// Whether `a` requires a property that `b` refuses.
-fn excludes(a: &Value, b: &Value) -> bool {
-    keywords::strings(a.get("required")).any(|key| match b["properties"].get(key) {
-        Some(other) => disjoint(&a["properties"][key], other),
-        None => b["additionalProperties"] == false && b.get("patternProperties").is_none(),
-    })
 }

@@ -92,6 +92,12 @@ fn each_rule_finds_its_fault_and_no_other_does() {
             "`properties`",
         ),
         (
+            "pattern",
+            with_property(json!({"type": "string", "pattern": "(?i)^a"})),
+            X,
+            "(?i)^a",
+        ),
+        (
             "property-key",
             with_property(json!({"properties": {"a[b]": {"type": "null"}}})),
             X,

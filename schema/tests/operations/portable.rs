@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 
 fn property(schema: Value) -> Value {
     let root = json!({"type": "object", "properties": {"x": schema}, "required": ["x"]});
-    portable::input(root).unwrap()["properties"]["x"].take()
+    portable::output(root).unwrap().schema["properties"]["x"].take()
 }
 
 #[test]

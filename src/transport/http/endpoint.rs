@@ -13,6 +13,7 @@ use tokio::time::timeout;
 use super::guard::{Guard, add_cors};
 use super::response::{Reader, empty, refusal};
 use crate::buffers::{self, Recycled};
+use crate::engine::admission::ByteShare;
 use crate::engine::peer::Peer;
 use crate::engine::reply::{Fault, Reply, status};
 use crate::engine::{Engine, Received};
@@ -48,10 +49,15 @@ fn accepted(request: &Parts) -> (bool, bool) {
 }
 
 /// The rest of a body, after its `first` chunk.
-async fn collect(first: Bytes, mut chunks: BodyDataStream, limit: usize) -> Result<Bytes, Fault> {
+async fn collect(
+    first: Bytes,
+    mut chunks: BodyDataStream,
+    engine: &Engine,
+) -> Result<Bytes, Fault> {
     /// A declared length is believed only this far before the bytes have come.
     const TRUSTED: u64 = 1 << 20;
 
+    let (limit, mut share) = (engine.limits.message_bytes, ByteShare::default());
     let expected = HttpBody::size_hint(&chunks).lower().min(TRUSTED) as usize;
     let mut message = Recycled(Vec::new());
     buffers::reserve(&mut message.0, first.len() + expected);
@@ -60,6 +66,9 @@ async fn collect(first: Bytes, mut chunks: BodyDataStream, limit: usize) -> Resu
         if message.0.len() + chunk.len() > limit {
             return Err(Fault::too_large(limit));
         }
+        engine
+            .bytes
+            .admit(&mut share, message.0.len() + chunk.len())?;
         message.0.extend_from_slice(&chunk);
         // Lets the connection read into the same buffer again.
         drop(chunk);
@@ -154,7 +163,7 @@ impl Endpoint {
         if chunks.is_end_stream() && first.len() <= limit {
             return Ok(first);
         }
-        let rest = Box::pin(timeout(patience, collect(first, chunks, limit)));
+        let rest = Box::pin(timeout(patience, collect(first, chunks, &self.engine)));
         match rest.await {
             Ok(message) => message,
             Err(_) => {

@@ -1,67 +1,65 @@
 //! What a tool's JSON Schema says about one value, as far as showing and typing it need.
 
+use std::rc::Rc;
+
 pub use mcp_lathe_schema::keywords::type_of;
+use mcp_lathe_schema::keywords::{self, Keywords};
+use mcp_lathe_schema::resolve::{Form, Resolved, Resolver};
 use serde_json::Value;
 
-/// Bounds the work on a schema whose references loop or fan out.
-const MAX_FORMS: usize = 256;
 /// Keeps a recursive type from filling the screen.
 const MAX_NOTATION: usize = 400;
 
 /// A subschema, with the document that its references point into.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Shape<'a> {
-    root: &'a Value,
-    pub schema: &'a Value,
+    resolver: Resolver<'a>,
+    /// With no forms if the schema is too tangled to read, which counts as saying nothing.
+    resolved: Rc<Resolved>,
 }
 
 /// A member of an object.
 pub struct Field<'a> {
-    pub name: &'a str,
+    pub name: String,
     pub shape: Shape<'a>,
     pub required: bool,
 }
 
 impl<'a> Shape<'a> {
     pub fn of(root: &'a Value) -> Self {
-        Self { root, schema: root }
-    }
-
-    pub fn at(self, schema: &'a Value) -> Self {
-        Self { schema, ..self }
-    }
-
-    /// The schema itself, and all that it reaches through references and combinators.
-    pub fn forms(self) -> Vec<&'a Value> {
-        let mut forms = vec![self.schema];
-        let mut next = 0;
-        while let Some(&form) = forms.get(next).filter(|_| next < MAX_FORMS) {
-            let target = form["$ref"]
-                .as_str()
-                .and_then(|to| self.root.pointer(to.strip_prefix('#')?));
-            let branches = ["anyOf", "oneOf", "allOf"]
-                .into_iter()
-                .flat_map(|key| elements(&form[key]));
-            forms.extend(target.into_iter().chain(branches).take(MAX_FORMS));
-            next += 1;
+        let resolver = Resolver::new(root);
+        Self {
+            resolver,
+            resolved: Rc::default(),
         }
-        forms.truncate(MAX_FORMS);
-        forms
+        .at(root)
     }
 
-    /// The first value that any form gives a keyword.
-    pub fn keyword(self, name: &str) -> Option<&'a Value> {
-        self.forms().into_iter().find_map(|form| form.get(name))
+    pub fn at(&self, schema: &Value) -> Self {
+        Self {
+            resolver: self.resolver,
+            resolved: Rc::new(self.resolver.resolve(schema).unwrap_or_default()),
+        }
+    }
+
+    fn forms(&self) -> impl Iterator<Item = &Keywords> {
+        self.resolved.forms.iter().map(|form| &form.keywords)
+    }
+
+    /// The schema's own value for a keyword, or else the first that any form gives it.
+    pub fn keyword(&self, name: &str) -> Option<&Value> {
+        let own = self.resolved.annotations.get(name);
+        own.or_else(|| self.forms().find_map(|form| form.get(name)))
     }
 
     /// The JSON types that fit. None means that the schema does not say.
-    pub fn types(self) -> Vec<&'a str> {
+    pub fn types(&self) -> Vec<&str> {
         let mut types = Vec::new();
-        for form in self.forms() {
-            let named = elements(&form["type"])
-                .chain([&form["type"]])
-                .filter_map(Value::as_str);
-            for name in named.chain(constants(form).map(|value| -> &str { type_of(value) })) {
+        for form in &self.resolved.forms {
+            let listed = constants(&form.keywords)
+                .iter()
+                .map(|value| -> &str { type_of(value) });
+            for name in form.type_name().into_iter().chain(listed) {
                 if !types.contains(&name) {
                     types.push(name);
                 }
@@ -71,68 +69,69 @@ impl<'a> Shape<'a> {
     }
 
     /// The values of an enumeration.
-    pub fn choices(self) -> Vec<&'a Value> {
-        self.forms().into_iter().flat_map(constants).collect()
+    pub fn choices(&self) -> Vec<&Value> {
+        self.forms().flat_map(constants).collect()
     }
 
-    pub fn items(self) -> Self {
+    pub fn items(&self) -> Self {
         self.at(self.keyword("items").unwrap_or(&Value::Null))
     }
 
     /// The members of an object, the required ones first and in their given order.
-    pub fn fields(self) -> Vec<Field<'a>> {
+    pub fn fields(&self) -> Vec<Field<'a>> {
         let mut names = std::collections::HashSet::new();
-        let mut fields = Vec::new();
-        for form in self.forms() {
-            let required = elements(&form["required"]).filter_map(Value::as_str);
-            let required =
-                required.filter_map(|name| Some((name, form["properties"].get(name)?, true)));
-            let all = form["properties"].as_object().into_iter().flatten();
-            for (name, schema, required) in
-                required.chain(all.map(|(name, schema)| (name.as_str(), schema, false)))
-            {
-                if names.insert(name) {
-                    let shape = self.at(schema);
-                    fields.push(Field {
-                        name,
-                        shape,
-                        required,
-                    });
-                }
-            }
-        }
+        let mut fields = Vec::from_iter(self.forms().flat_map(|form| self.fields_of(form)));
+        fields.retain(|field| names.insert(field.name.clone()));
         fields
     }
 
+    fn fields_of(&self, form: &Keywords) -> Vec<Field<'a>> {
+        let Some(Value::Object(properties)) = form.get("properties") else {
+            return Vec::new();
+        };
+        let required = Vec::from_iter(keywords::strings(form.get("required")));
+        let optional = properties.keys().map(String::as_str);
+        let optional = optional.filter(|name| !required.contains(name));
+        let field = |name: &str| {
+            Some(Field {
+                name: name.to_owned(),
+                shape: self.at(properties.get(name)?),
+                required: required.contains(&name),
+            })
+        };
+        required
+            .iter()
+            .copied()
+            .chain(optional)
+            .filter_map(field)
+            .collect()
+    }
+
     /// The type in a notation like TypeScript's, with up to `depth` levels spelled out while it stays short.
-    pub fn notation(self, depth: usize) -> String {
+    pub fn notation(&self, depth: usize) -> String {
         let deeper = (1..=depth).map(|depth| self.spelled(depth));
         let short = deeper.take_while(|text| text.len() <= MAX_NOTATION).last();
         short.unwrap_or_else(|| self.spelled(0))
     }
 
-    fn spelled(self, depth: usize) -> String {
+    fn spelled(&self, depth: usize) -> String {
         let mut names = Vec::from_iter(self.choices().iter().map(ToString::to_string));
-        let enumerates = |form: &Value| {
-            let mut branches = elements(&form["oneOf"]).chain(elements(&form["anyOf"]));
-            constants(form).next().is_some() || branches.any(|branch| branch.get("const").is_some())
-        };
-        let open = self.forms().into_iter().filter(|form| !enumerates(form));
-        let open =
-            Vec::from_iter(open.flat_map(|form| elements(&form["type"]).chain([&form["type"]])));
-        for kind in self
-            .types()
-            .into_iter()
-            .filter(|kind| open.iter().any(|named| named == kind))
-        {
-            names.push(match kind {
-                "array" if depth > 0 => match self.items().spelled(depth - 1) {
-                    item if item.contains(" | ") => format!("({item})[]"),
-                    item => format!("{item}[]"),
-                },
-                "object" if depth > 0 => self.object(depth),
-                kind => kind.to_owned(),
-            });
+        let is_open = |form: &&Form| constants(&form.keywords).is_empty();
+        for form in self.resolved.forms.iter().filter(is_open) {
+            let name = match form.type_name() {
+                Some("array") if depth > 0 => {
+                    let items = self.at(form.keywords.get("items").unwrap_or(&Value::Null));
+                    match items.spelled(depth - 1) {
+                        item if item.contains(" | ") => format!("({item})[]"),
+                        item => format!("{item}[]"),
+                    }
+                }
+                Some("object") if depth > 0 => self.object(&form.keywords, depth),
+                name => name.unwrap_or("any").to_owned(),
+            };
+            if !names.contains(&name) {
+                names.push(name);
+            }
         }
         if names.is_empty() {
             "any".to_owned()
@@ -141,25 +140,15 @@ impl<'a> Shape<'a> {
         }
     }
 
-    fn object(self, depth: usize) -> String {
-        let variants = self
-            .forms()
-            .into_iter()
-            .filter(|form| form["properties"].is_object());
-        let variants = variants
-            .map(|form| self.at(form).fields())
-            .filter(|fields| !fields.is_empty());
-        let variants = Vec::from_iter(variants.map(|fields| {
-            let members = fields
-                .iter()
-                .map(|field| field.declared(&field.shape.spelled(depth - 1)));
-            format!("{{{}}}", Vec::from_iter(members).join(", "))
-        }));
-        if variants.is_empty() {
-            "object".to_owned()
-        } else {
-            variants.join(" | ")
+    fn object(&self, form: &Keywords, depth: usize) -> String {
+        let fields = self.fields_of(form);
+        if fields.is_empty() {
+            return "object".to_owned();
         }
+        let members = fields
+            .iter()
+            .map(|it| it.declared(&it.shape.spelled(depth - 1)));
+        format!("{{{}}}", Vec::from_iter(members).join(", "))
     }
 }
 
@@ -170,8 +159,8 @@ impl Field<'_> {
     }
 
     fn declared(&self, kind: &str) -> String {
-        let name = self.name;
-        match self.shape.schema.get("default") {
+        let name = &self.name;
+        match self.shape.keyword("default") {
             Some(default) if !default.is_null() => format!("{name}: {kind} = {default}"),
             _ => format!("{name}{}: {kind}", if self.required { "" } else { "?" }),
         }
@@ -182,8 +171,8 @@ pub fn elements(array: &Value) -> impl Iterator<Item = &Value> {
     array.as_array().into_iter().flatten()
 }
 
-fn constants(form: &Value) -> impl Iterator<Item = &Value> {
-    elements(&form["enum"]).chain(form.get("const"))
+fn constants(form: &Keywords) -> &[Value] {
+    keywords::allowed_values(form).unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -3,7 +3,6 @@
 pub mod correct;
 mod find_any_json;
 mod flatten_unions;
-mod merge_all_of;
 pub mod name_inline_types;
 pub mod read;
 mod refuse_loops;
@@ -17,9 +16,8 @@ use crate::Error;
 type Pass = fn(&mut Definitions) -> Result<(), Error>;
 
 /// What comes between `read` and `name_inline_types`, in order.
-const PASSES: [Pass; 5] = [
+const PASSES: [Pass; 4] = [
     refuse_loops::run,
-    merge_all_of::run,
     flatten_unions::run,
     find_any_json::run,
     wrap_recursive_aliases::run,

@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use serde_json::{Map, Value};
+use mcp_lathe_schema::keywords::{self, Keywords};
+use mcp_lathe_schema::resolve::{Form, ResolveError, Resolver};
+use serde_json::Value;
 
 use super::correct::IMPLIED;
 use crate::Error;
 use crate::generate::names::{self, Namespace};
 use crate::generate::shape::{
-    Definition, Definitions, Member, Object, Origin, Prose, Range, Shape, refuse, step,
+    Definition, Definitions, MAX_DEPTH, Member, Object, Origin, Prose, Range, Shape, refuse, step,
 };
 
 /// Where a schema keeps its definitions.
@@ -64,18 +66,23 @@ const UNSUPPORTED: [(&str, &str); 6] = [
     ("$recursiveRef", "a reference must have one fixed target"),
 ];
 
+/// How many shapes intersections may build for each subschema of the document, and besides.
+const GROWTH: (usize, usize) = (50, 100_000);
+
 /// Reads a tool's schema as the type `name`. What has no Rust type is any value, and is reported.
 pub fn tolerantly(
     root: &Value,
     name: &str,
     untyped: &mut Vec<Error>,
 ) -> Result<Definitions, Error> {
-    let mut reader = Reader::new(root, Some(untyped));
+    let root = opened(root);
+    let mut reader = Reader::new(&root, Some(untyped));
     reader.define(String::new(), name);
     reader.finish()
 }
 
 pub fn run(root: &Value) -> Result<Definitions, Error> {
+    let root = &opened(root);
     let mut reader = Reader::new(root, None);
     for section in SECTIONS {
         let pointer = step("", section);
@@ -93,8 +100,36 @@ pub fn run(root: &Value) -> Result<Definitions, Error> {
     reader.finish()
 }
 
+/// The schema with no object closed. Types keep unknown members, so that a newer peer's additions survive.
+fn opened(schema: &Value) -> Value {
+    fn open(schema: &mut Value) {
+        if let Value::Object(keywords) = schema {
+            keywords.retain(|keyword, value| keyword != "unevaluatedProperties" || *value != false);
+            if let Some(others) = keywords
+                .get_mut("additionalProperties")
+                .filter(|it| **it == false)
+            {
+                *others = true.into();
+            }
+            keywords::for_each_subschema_mut(keywords, &mut |_, child| open(child));
+        }
+    }
+    let mut schema = schema.clone();
+    open(&mut schema);
+    schema
+}
+
+fn size(schema: &Value) -> usize {
+    let mut total = 1;
+    keywords::for_each_subschema(schema, &mut |_, _, child| total += size(child));
+    total
+}
+
 struct Reader<'a> {
     root: &'a Value,
+    /// How many more subschemas may be read. None once reading has been given up.
+    budget: Option<usize>,
+    depth: usize,
     /// Where faults go if they do not stop the reading.
     untyped: Option<&'a mut Vec<Error>>,
     namespace: Namespace,
@@ -108,6 +143,8 @@ impl<'a> Reader<'a> {
     fn new(root: &'a Value, untyped: Option<&'a mut Vec<Error>>) -> Self {
         Self {
             root,
+            budget: Some(size(root) * GROWTH.0 + GROWTH.1),
+            depth: 0,
             untyped,
             namespace: Namespace::default(),
             idents: HashMap::new(),
@@ -143,8 +180,21 @@ impl<'a> Reader<'a> {
     }
 
     fn shape(&mut self, schema: &Value, at: &str) -> Result<Shape, Error> {
-        match (self.exact_shape(schema, at), &mut self.untyped) {
-            (Err(error), Some(untyped)) => {
+        self.budget = self.budget.and_then(|left| left.checked_sub(1));
+        if self.budget.is_none() {
+            return Err(refuse(at, ResolveError::TooManyForms.to_string()));
+        }
+        // Only an intersection leads deeper than the document itself.
+        if self.depth > 2 * MAX_DEPTH {
+            self.budget = None;
+            let reason = "it extends a type that contains it, so the merged type has no end";
+            return Err(refuse(at, reason));
+        }
+        self.depth += 1;
+        let read = self.exact_shape(schema, at);
+        self.depth -= 1;
+        match (read, &mut self.untyped) {
+            (Err(error), Some(untyped)) if self.budget.is_some() => {
                 untyped.push(error);
                 Ok(Shape::Any)
             }
@@ -159,9 +209,84 @@ impl<'a> Reader<'a> {
             Value::Object(keywords) => keywords,
             _ => return Err(refuse(at, "a schema must be an object or a boolean")),
         };
-        if schema["not"] == true || schema["not"].as_object().is_some_and(Map::is_empty) {
+        if keywords::is_never(keywords) {
             return Ok(Shape::NEVER);
         }
+        self.check_keywords(keywords, at)?;
+        let mut parts = Vec::from_iter(["$ref", "const", "enum", "anyOf", "oneOf"]);
+        parts.retain(|keyword| keywords.contains_key(*keyword));
+        let is_typed = |keyword: &&str| keywords.contains_key(*keyword);
+        if OBJECT_KEYWORDS
+            .iter()
+            .chain(&["type", "items"])
+            .any(is_typed)
+        {
+            parts.push("type");
+        }
+        let all = keywords
+            .get("allOf")
+            .map(|all| list(all, &step(at, "allOf")));
+        let all = all.transpose()?.unwrap_or_default().iter().enumerate();
+        let all = Vec::from_iter(all.filter(|(_, part)| says_something(part)));
+        match (&parts[..], &all[..]) {
+            ([], []) => Ok(Shape::Any),
+            ([], [(index, only)]) => self.shape(only, &format!("{at}/allOf/{index}")),
+            (["$ref"], []) => self.reference(&schema["$ref"], &step(at, "$ref")),
+            ([keyword @ ("anyOf" | "oneOf")], []) => {
+                let at = step(at, keyword);
+                let branches = list(&schema[keyword], &at)?.iter().enumerate();
+                let branches = branches.map(|(i, it)| self.shape(it, &format!("{at}/{i}")));
+                Ok(Shape::Union(branches.collect::<Result<_, _>>()?))
+            }
+            ([_], []) => self.plain(schema, at),
+            _ => self.intersection(schema, at),
+        }
+    }
+
+    /// The one shape that satisfies all the parts of a schema.
+    fn intersection(&mut self, schema: &Value, at: &str) -> Result<Shape, Error> {
+        // A part that has a name of its own still gets its type.
+        let parts = schema["allOf"].as_array().into_iter().flatten();
+        for target in parts.chain([schema]).filter_map(|part| part.get("$ref")) {
+            self.reference(target, &step(at, "$ref"))?;
+        }
+        let resolved = Resolver::new(self.root).resolve(schema);
+        let forms = resolved
+            .map_err(|error| refuse(at, error.to_string()))?
+            .forms;
+        let shapes = forms.into_iter().map(|form| self.form(form, at));
+        let mut shapes = shapes.collect::<Result<Vec<_>, _>>()?;
+        Ok(match shapes.len() {
+            0 | 1 => shapes.pop().unwrap_or(Shape::NEVER),
+            _ => Shape::Union(shapes),
+        })
+    }
+
+    fn form(&mut self, form: Form, at: &str) -> Result<Shape, Error> {
+        let outside = form.keywords.get("$ref").cloned();
+        if let Some(target) = form.reference.map(Value::from).or(outside) {
+            return self.reference(&target, at);
+        }
+        let schema = Value::from(form.keywords);
+        let apart = schema["allOf"].as_array().into_iter().flatten();
+        let mut parts = apart.chain([&schema]).filter_map(Value::as_object);
+        parts.try_for_each(|part| self.check_keywords(part, at))?;
+        let shape = self.plain(&schema, at)?;
+        let is_impossible = matches!(&shape, Shape::Object(object)
+            if object.required.iter().any(|name| object.members[name].shape == Shape::NEVER));
+        Ok(if is_impossible { Shape::NEVER } else { shape })
+    }
+
+    /// A schema with no reference or combinator.
+    fn plain(&mut self, schema: &Value, at: &str) -> Result<Shape, Error> {
+        match (schema.get("const"), schema.get("enum")) {
+            (Some(value), _) => Ok(values(std::slice::from_ref(value))),
+            (_, Some(listed)) => Ok(values(list(listed, &step(at, "enum"))?)),
+            _ => self.typed(schema, at),
+        }
+    }
+
+    fn check_keywords(&self, keywords: &Keywords, at: &str) -> Result<(), Error> {
         // A server checks these itself, so a tool's types can do without them.
         let narrowing = NARROWING.into_iter().filter(|_| self.untyped.is_none());
         for (keyword, reason) in narrowing.chain(UNSUPPORTED) {
@@ -171,49 +296,21 @@ impl<'a> Reader<'a> {
                 return Err(refuse(&step(at, keyword), reason));
             }
         }
-        let mut parts = Vec::new();
-        if let Some(target) = keywords.get("$ref") {
-            parts.push(self.reference(target, &step(at, "$ref"))?);
-        }
-        parts.push(self.typed(schema, at)?);
-        if let Some(value) = keywords.get("const") {
-            parts.push(values(std::slice::from_ref(value)));
-        }
-        if let Some(listed) = keywords.get("enum") {
-            parts.push(values(list(listed, &step(at, "enum"))?));
-        }
-        for keyword in ["allOf", "anyOf", "oneOf"] {
-            let Some(branches) = keywords.get(keyword) else {
-                continue;
-            };
-            let at = step(at, keyword);
-            let branches = list(branches, &at)?.iter().enumerate();
-            let branches = branches.map(|(i, it)| self.shape(it, &format!("{at}/{i}")));
-            let branches = branches.collect::<Result<Vec<_>, _>>()?;
-            match keyword {
-                "allOf" => parts.extend(branches),
-                _ => parts.push(Shape::Union(branches)),
-            }
-        }
-        parts.retain(|part| *part != Shape::Any);
-        Ok(match parts.len() {
-            0 | 1 => parts.pop().unwrap_or(Shape::Any),
-            _ => Shape::All(parts, Prose(at.to_owned())),
-        })
+        Ok(())
     }
 
     fn reference(&mut self, target: &Value, at: &str) -> Result<Shape, Error> {
-        let Some(fragment) = target.as_str().and_then(|it| it.strip_prefix('#')) else {
-            let reason = format!("{target} is not a reference into this file, and none is fetched");
+        let reference = target.as_str().unwrap_or("?");
+        let Some(pointer) = Resolver::new(self.root).pointer(reference) else {
+            let reason = match reference.starts_with('#') {
+                true => format!("the reference {target} is dangling"),
+                false => format!("{target} is not a reference into this file, and none is fetched"),
+            };
             return Err(refuse(at, reason));
         };
-        let pointer = percent_encoding::percent_decode_str(fragment).decode_utf8_lossy();
-        if self.root.pointer(&pointer).is_none() {
-            return Err(refuse(at, format!("the reference {target} is dangling")));
-        }
         let name = pointer.rsplit('/').next().filter(|name| !name.is_empty());
         let name = name.unwrap_or("Root").to_owned();
-        Ok(Shape::Ref(self.define(pointer.into_owned(), &name)))
+        Ok(Shape::Ref(self.define(pointer, &name)))
     }
 
     /// What `type` and the keywords for that type say.
@@ -262,7 +359,6 @@ impl<'a> Reader<'a> {
 
     fn object(&mut self, schema: &Value, at: &str) -> Result<Shape, Error> {
         let rest = match self.nested(schema, "additionalProperties", at)? {
-            // Unknown members are kept even here, so that a newer peer's additions survive.
             rest if rest == Shape::NEVER => Shape::Any,
             rest => rest,
         };
@@ -272,7 +368,7 @@ impl<'a> Reader<'a> {
             let member = Member {
                 shape: self.shape(property, &step(&properties, name))?,
                 prose: prose(property),
-                implied: property[IMPLIED].as_str().map(str::to_owned),
+                implied: annotation(property, IMPLIED).map(str::to_owned),
             };
             members.insert(name.to_owned(), member);
         }
@@ -319,10 +415,24 @@ fn values(listed: &[Value]) -> Shape {
     Shape::Values(values)
 }
 
+fn says_something(schema: &Value) -> bool {
+    match schema {
+        Value::Object(keywords) => keywords.keys().any(|it| keywords::is_assertion(it)),
+        other => *other != true,
+    }
+}
+
+/// A schema's own annotation, or else that of the last of its parts that has one.
+fn annotation<'a>(schema: &'a Value, keyword: &str) -> Option<&'a str> {
+    let mut parts = schema["allOf"].as_array().into_iter().flatten().rev();
+    schema[keyword]
+        .as_str()
+        .or_else(|| parts.find_map(|part| annotation(part, keyword)))
+}
+
 fn prose(schema: &Value) -> Prose {
     Prose(
-        schema["description"]
-            .as_str()
+        annotation(schema, "description")
             .unwrap_or_default()
             .to_owned(),
     )
@@ -340,4 +450,19 @@ fn sorted<'a>(value: Option<&'a Value>, at: &str) -> Result<BTreeMap<&'a str, &'
         Some(Value::Object(members)) => Ok(members.iter().map(|(k, v)| (k.as_str(), v)).collect()),
         Some(_) => Err(refuse(at, "expected an object")),
     }
+}
+
+#[cfg(test)]
+#[test]
+fn parts_become_one_object() {
+    use serde_json::json;
+    let base = json!({ "properties": { "code": { "type": "integer" }, "data": {} } });
+    let both = json!({ "$ref": "#/$defs/Base", "properties": { "code": { "const": 7 } }, "required": ["code"] });
+    let merged =
+        json!({ "properties": { "code": { "const": 7 }, "data": {} }, "required": ["code"] });
+    super::assert_rewrites(
+        |_| Ok(()),
+        json!({ "Base": base, "Seven": both }),
+        json!({ "Base": base, "Seven": merged }),
+    );
 }

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use mcp_lathe_schema::resolve::ResolveError;
+
 use crate::Error;
 use crate::generate::shape::{Definitions, MAX_DEPTH, Shape, refuse};
 
@@ -9,10 +11,7 @@ pub fn run(definitions: &mut Definitions) -> Result<(), Error> {
     let mut heights = HashMap::new();
     for definition in definitions.values() {
         if height(&definition.shape, definitions, &mut heights, 0).is_none() {
-            let reason = format!(
-                "its references form a loop, or nest more than {MAX_DEPTH} deep, \
-                 without passing through an object or array"
-            );
+            let reason = ResolveError::TooDeep.to_string();
             return Err(refuse(definition.pointer(), reason));
         }
     }
@@ -34,7 +33,7 @@ fn height<'a>(
             let below = height(&definitions[name].shape, definitions, known, depth + 1)?;
             *known.entry(name).or_insert(below)
         }
-        Shape::Union(parts) | Shape::All(parts, _) => parts.iter().try_fold(0, |most, part| {
+        Shape::Union(parts) => parts.iter().try_fold(0, |most, part| {
             Some(most.max(height(part, definitions, known, depth + 1)?))
         })?,
         _ => return Some(0),

@@ -11,6 +11,7 @@ mod name_length;
 mod nullable;
 mod numeric_format;
 mod object_properties;
+mod pattern;
 mod property_key;
 mod reference;
 mod root_object;
@@ -32,6 +33,7 @@ pub const RULES: &[super::Rule] = &[
     nullable::RULE,
     numeric_format::RULE,
     object_properties::RULE,
+    pattern::RULE,
     property_key::RULE,
     reference::RULE,
     root_object::RULE,

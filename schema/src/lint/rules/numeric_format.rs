@@ -1,7 +1,7 @@
 use serde_json::Value;
 
+use crate::formats::integer_range;
 use crate::lint::{Check, Rule, Severity};
-use crate::portable::integer_range;
 
 pub(super) const RULE: Rule = Rule {
     id: "numeric-format",

@@ -1,21 +1,19 @@
-use serde_json::Value;
-
 use crate::keywords::is_assertion;
 use crate::lint::{Check, Rule, Severity};
+use crate::resolve::Resolved;
 
 pub(super) const RULE: Rule = Rule {
     id: "untyped",
     severity: Severity::Warning,
     explanation: "Claude Desktop sends numbers as strings for a parameter that shows no type.",
     link: "https://github.com/0xMassi/webclaw/issues/58",
-    check: Check::InputSchemas(check),
+    check: Check::InputProperties(check),
 };
 
-fn check(keyword: &str, schema: &Value) -> Option<String> {
-    let typed = schema
-        .as_object()?
-        .keys()
-        .any(|keyword| is_assertion(keyword));
-    (keyword == "properties" && !typed)
+fn check(property: &Resolved) -> Option<String> {
+    let [only] = &property.forms[..] else {
+        return None;
+    };
+    (!only.keywords.keys().any(|keyword| is_assertion(keyword)))
         .then(|| "has no `type`; name the types that it takes".into())
 }

@@ -51,7 +51,7 @@ pub fn build(schema: &Value, given: Option<Value>, words: &[String]) -> Result<V
         let value = match is_json {
             true => serde_json::from_str(text)
                 .with_context(|| format!("the value of {key} is not JSON"))?,
-            false => typed(shape, text).with_context(|| format!("bad value for {key}"))?,
+            false => typed(&shape, text).with_context(|| format!("bad value for {key}"))?,
         };
         match (keys.insert(key), slot, value) {
             (true, slot, value) => *slot = value,
@@ -74,7 +74,7 @@ fn locate<'v, 's>(
         fields
             .iter()
             .find(|field| field.name == name)
-            .map(|field| field.shape)
+            .map(|field| field.shape.clone())
     };
     let nested = key
         .split_once('.')
@@ -85,7 +85,7 @@ fn locate<'v, 's>(
         .or_else(|| shape.keyword("patternProperties"));
     // A server that says nothing of other keys tends to drop them, and to run as if all were well.
     if field(name).is_none() && !fields.is_empty() && others.is_none() && !forced {
-        let known = Vec::from_iter(fields.iter().map(|field| field.name)).join(", ");
+        let known = Vec::from_iter(fields.iter().map(|field| field.name.as_str())).join(", ");
         bail!(
             "there is no argument {name}, only {known}; to send it anyway, write it as KEY:=JSON"
         );
@@ -105,12 +105,12 @@ fn locate<'v, 's>(
 }
 
 /// Reads text as the value that a schema expects. Where a list is expected, one item will do.
-pub fn typed(shape: Shape<'_>, text: &str) -> Result<Value> {
+pub fn typed(shape: &Shape<'_>, text: &str) -> Result<Value> {
     let item = || {
         shape
             .types()
             .contains(&"array")
-            .then(|| single(shape.items(), text))
+            .then(|| single(&shape.items(), text))
             .flatten()
     };
     let value = single(shape, text).or_else(|| {
@@ -121,7 +121,7 @@ pub fn typed(shape: Shape<'_>, text: &str) -> Result<Value> {
     value.with_context(|| format!("expected {}, got {text:?}", shape.notation(1)))
 }
 
-fn single(shape: Shape<'_>, text: &str) -> Option<Value> {
+fn single(shape: &Shape<'_>, text: &str) -> Option<Value> {
     let types = shape.types();
     let takes = |kind| types.is_empty() || types.contains(&kind);
     let fits = |value: &Value| match type_of(value) {
@@ -153,7 +153,9 @@ mod tests {
             "at": {"$ref": "#/$defs/Point"},
             "a.b": {"enum": [1, 2]},
             "any": {},
-        }, "$defs": {"Point": {"type": "object", "properties": {"x": {"type": "integer"}}}}});
+            "zip": {"$ref": "#/$defs/Id%3CZip%3E"},
+            "both": {"allOf": [{"type": ["integer", "string"]}, {"type": "string"}]},
+        }, "$defs": {"Id<Zip>": {"type": "string"}, "Point": {"type": "object", "properties": {"x": {"type": "integer"}}}}});
         build(
             &schema,
             None,
@@ -165,6 +167,10 @@ mod tests {
     fn values_take_the_type_that_the_schema_names() {
         for (words, expected) in [
             (&["name=007"][..], json!({"name": "007"})),
+            (
+                &["zip=12345", "both=1"],
+                json!({"zip": "12345", "both": "1"}),
+            ),
             (&["name=null"], json!({"name": "null"})),
             (&["name=a=b"], json!({"name": "a=b"})),
             (

@@ -92,7 +92,7 @@ fn fill(
     let (known, open): (Vec<_>, Vec<_>) = Shape::of(&schema)
         .fields()
         .into_iter()
-        .partition(|field| given.contains_key(field.name));
+        .partition(|field| given.contains_key(&field.name));
     if known.is_empty() {
         if !attended {
             let fields = Vec::from_iter(open.iter().map(|field| field.notation(1))).join(", ");
@@ -107,7 +107,7 @@ fn fill(
     }
     let mut content = Map::new();
     for field in known {
-        let value = value(field.shape, &given[field.name])
+        let value = value(&field.shape, &given[&field.name])
             .with_context(|| format!("bad --answer for {}", field.name))?;
         content.insert(field.name.to_owned(), value);
     }
@@ -128,9 +128,8 @@ fn fill(
 fn ask_field(field: &Field<'_>, needed: bool) -> Result<Result<Option<Value>, Answer>> {
     if let Some(about) = field
         .shape
-        .schema
-        .get("description")
-        .or(field.shape.schema.get("title"))
+        .keyword("description")
+        .or(field.shape.keyword("title"))
     {
         eprintln!("  {}", line(text(about)));
     }
@@ -139,7 +138,7 @@ fn ask_field(field: &Field<'_>, needed: bool) -> Result<Result<Option<Value>, An
             None => return Ok(Err(Answer::Cancel)),
             Some(reply) if reply.is_empty() && !needed => return Ok(Ok(None)),
             Some(reply) if reply.is_empty() => eprintln!("  This field is required."),
-            Some(reply) => match value(field.shape, &reply) {
+            Some(reply) => match value(&field.shape, &reply) {
                 Ok(value) => return Ok(Ok(Some(value))),
                 Err(error) => eprintln!("  {}", line(&error.to_string())),
             },
@@ -148,7 +147,7 @@ fn ask_field(field: &Field<'_>, needed: bool) -> Result<Result<Option<Value>, An
 }
 
 /// A form's lists hold only choices, so commas can separate them.
-fn value(shape: Shape<'_>, reply: &str) -> Result<Value> {
+fn value(shape: &Shape<'_>, reply: &str) -> Result<Value> {
     match shape.types()[..] {
         ["boolean"] => {
             return yes_or_no(reply)
@@ -158,7 +157,7 @@ fn value(shape: Shape<'_>, reply: &str) -> Result<Value> {
         ["array"] if !reply.starts_with('[') => {
             return reply
                 .split(',')
-                .map(|item| value(shape.items(), item.trim()))
+                .map(|item| value(&shape.items(), item.trim()))
                 .collect();
         }
         _ => {}

@@ -44,9 +44,9 @@ pub fn reference(offer: &Offer) -> String {
 }
 
 /// A name, a type, whether it is required, and a description.
-type Row<'a> = (&'a str, String, bool, &'a str);
+type Row = (String, String, bool, String);
 
-fn parameters(kind: ListKind, item: &Value) -> Vec<Row<'_>> {
+fn parameters(kind: ListKind, item: &Value) -> Vec<Row> {
     if kind == ListKind::Tools {
         return fields(&item["inputSchema"]);
     }
@@ -54,20 +54,24 @@ fn parameters(kind: ListKind, item: &Value) -> Vec<Row<'_>> {
     arguments
         .map(|one| {
             (
-                text(&one["name"]),
+                text(&one["name"]).to_owned(),
                 "string".to_owned(),
                 one["required"] == true,
-                text(&one["description"]),
+                text(&one["description"]).to_owned(),
             )
         })
         .collect()
 }
 
-fn fields(schema: &Value) -> Vec<Row<'_>> {
+fn fields(schema: &Value) -> Vec<Row> {
     let fields = Shape::of(schema).fields().into_iter();
     fields
         .map(|field| {
-            let description = field.shape.keyword("description").map_or("", text);
+            let description = field
+                .shape
+                .keyword("description")
+                .map_or("", text)
+                .to_owned();
             (
                 field.name,
                 field.shape.notation(2),
@@ -78,7 +82,7 @@ fn fields(schema: &Value) -> Vec<Row<'_>> {
         .collect()
 }
 
-fn table(subject: &str, rows: Vec<Row<'_>>) -> String {
+fn table(subject: &str, rows: Vec<Row>) -> String {
     if rows.is_empty() {
         return String::new();
     }
@@ -86,9 +90,9 @@ fn table(subject: &str, rows: Vec<Row<'_>>) -> String {
         let required = if required { "yes" } else { "no" };
         format!(
             "\n| {} | {} | {required} | {} |",
-            inline(name),
+            inline(&name),
             inline(&kind),
-            inline(description)
+            inline(&description)
         )
     });
     format!(

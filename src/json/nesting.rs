@@ -1,7 +1,7 @@
 //! The limit on nesting, which must hold for the parts of a message that nobody parses too.
 
 /// Whether arrays and objects in well-formed JSON nest deeper than `limit`.
-pub(super) fn exceeds(json: &[u8], limit: usize) -> bool {
+pub(crate) fn exceeds(json: &[u8], limit: usize) -> bool {
     if memchr::memchr2_iter(b'[', b'{', json).nth(limit).is_none() {
         return false;
     }
@@ -19,7 +19,7 @@ pub(super) fn exceeds(json: &[u8], limit: usize) -> bool {
     false
 }
 
-fn after_string(mut rest: &[u8]) -> &[u8] {
+pub(super) fn after_string(mut rest: &[u8]) -> &[u8] {
     loop {
         // Most strings end before a vector search has warmed up.
         let near = rest.iter().take(16).position(|&byte| byte == b'"');
