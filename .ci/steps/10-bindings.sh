@@ -44,3 +44,8 @@ fn main() {
 }
 END
 cargo run --manifest-path "$project/Cargo.toml"
+
+# The module's own test fails until its crate reads doubles exactly.
+report=$(cargo test --quiet --manifest-path "$project/Cargo.toml" 2>&1) && exit 1
+grep 'cargo add serde_json --features float_roundtrip' <<<"$report"
+cargo test --quiet --manifest-path "$project/Cargo.toml" --features serde_json/float_roundtrip

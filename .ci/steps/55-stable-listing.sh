@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # `tools/list` is the same bytes whatever the features of serde_json and the build profile, and MCP
-# Inspector's strict lint finds nothing in it or in any example.
+# Inspector's strict lint finds nothing in it or in any example. Other programs judge the same tools.
 set -euo pipefail
 
 # The features also change how arguments deserialise, so all of these tests run again.
@@ -48,6 +48,7 @@ cargo build --quiet --release --manifest-path $package/Cargo.toml
 $package/target/release/zoo <tests/tools/listing-request.json | cmp - tests/tools/listing.json
 
 tests/clients/run.sh lint "$PWD/$package/target/release/zoo"
+tests/judges/run.sh "$PWD/$package/target/release/zoo"
 
 cargo build --locked --quiet --workspace --all-features --examples
 for example in examples/*; do

@@ -214,9 +214,10 @@ fn print_class(class: &Class, out: &mut String) -> Option<()> {
 fn print_character(character: char, also_special: &str, out: &mut String) {
     if r"^$\.*+?()[]{}|".contains(character) || also_special.contains(character) {
         out.extend(['\\', character]);
-    } else if character == ' ' || character.is_ascii_graphic() {
+    } else if (' '..='~').contains(&character) || character > '\u{FFFF}' {
+        // Beyond four digits, no escape works in both JavaScript and Python.
         out.push(character);
     } else {
-        let _ = write!(out, r"\u{{{:X}}}", u32::from(character));
+        let _ = write!(out, r"\u{:04X}", u32::from(character));
     }
 }

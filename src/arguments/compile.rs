@@ -8,7 +8,7 @@ use std::collections::{HashMap, VecDeque};
 use mcp_lathe_schema::formats::{self, integer_range};
 use mcp_lathe_schema::keywords::{self, Keywords, is_assertion};
 use mcp_lathe_schema::portable::declared;
-use mcp_lathe_schema::resolve::Resolver;
+use mcp_lathe_schema::resolve::{Resolved, Resolver};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -108,12 +108,13 @@ impl Compiler<'_> {
     fn shapes(&mut self, source: &Value) -> Node {
         let mut node = Node::default();
         let is_readable = self.follows_references || !keywords::refers_in_place(source);
-        let Some(resolved) = self.resolver.resolve(source).ok().filter(|_| is_readable) else {
+        let is_usable = |it: &Resolved| is_readable && (self.derived || !it.is_too_narrow);
+        let Some(resolved) = self.resolver.resolve(source).ok().filter(is_usable) else {
             self.complete = false;
             node.any = true;
             return node;
         };
-        self.complete &= !resolved.is_approximate;
+        self.complete &= !resolved.is_too_wide && !resolved.is_too_narrow;
         for form in &resolved.forms {
             let schema = &form.keywords;
             if !schema.keys().any(|keyword| is_assertion(keyword)) {

@@ -139,3 +139,72 @@ async fn a_value_cannot_leave_the_folder_that_it_is_joined_to() {
     reads!("file://{+path}", (path: String), "file:///a/b" => ["/a/b"], "file:///a/../b" => null);
     reads!("file:///notes{?path}", (path: String), "file:///notes?path=a/b" => ["a/b"], "file:///notes?path=../b" => null);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_variable_leaves_the_next_one_its_slash() {
+    reads!("s://issues/{id}{+rest}", (id: u32, rest: Maybe), "s://issues/123/comments" => [123, "/comments"],
+        "s://issues/123" => [123, ""], "s://issues/123/../4" => null);
+    reads!("s://issues/{id}{/rest*}{?q}", (id: u32, rest: Vec<String>, q: Maybe), "s://issues/123/a/b?q=c" => [123, ["a", "b"], "c"]);
+    reads!("s://x/{a:2}{b}", (a: String, b: String), "s://x/abcdef" => ["ab", "cdef"]);
+    reads!("s://log-{+path}", (path: String), "s://log-a/b" => ["a/b"], "s://log-/etc/hostname" => null);
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_spelling_of_a_scoped_uri_reaches_a_public_template() {
+    #[mcp_resource(uri = "docs://{name}")]
+    fn flat(name: String) -> String {
+        name
+    }
+    #[mcp_resource(uri = "docs://all/{+path}")]
+    fn deep(path: String) -> String {
+        path
+    }
+    #[mcp_resource(uri = "docs://all/private/{name}", scopes = ["private"])]
+    fn private(name: String) -> String {
+        name
+    }
+    let web = web::Web::new(server().resources(resources![flat, deep, private]));
+    let read = |uri| web.post(&modern("resources/read", json!({"uri": uri})));
+    for uri in [
+        "docs://all/%70rivate/pay",
+        "DOCS://ALL/private/pay",
+        "docs://all/./private/pay",
+        "docs://all/%2e/private/pay",
+    ] {
+        read(uri).json(403).await;
+    }
+    for uri in [
+        "docs://private%2Fpay",
+        "docs://private%2fpay",
+        "docs://private%5Cpay",
+        "docs://all/private%2Fpay",
+        "docs://all//private/pay",
+        "docs://all/private//pay",
+        "docs://all/x/../private/pay",
+    ] {
+        assert_eq!(read(uri).json(200).await["error"]["code"], -32602, "{uri}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn equivalent_uris_match_and_variables_keep_their_case() {
+    #[mcp_resource(uri = "Shop://Stock/%7eall")]
+    fn all() -> &'static str {
+        "all"
+    }
+    let mut pipe = offering(resources![all]);
+    for uri in [
+        "shop://stock/~all",
+        "SHOP://STOCK/%7Eall",
+        "shop://stock/./~all",
+    ] {
+        assert_eq!(pipe.read(uri).await["result"]["contents"][0]["text"], "all");
+    }
+    assert_eq!(
+        pipe.read("shop://stock/~ALL").await["error"]["code"],
+        -32602
+    );
+    reads!("Shop://Stock/{id}", (id: String), "shop://STOCK/Ab" => ["Ab"], "shop://st%6fck/%41b" => ["Ab"]);
+    reads!("shop://{name}", (name: String), "SHOP://Ab" => ["Ab"]);
+    reads!("https://a.test/%C3%A9/{id}", (id: u8), "https://A.test:443/%c3%a9/1" => [1]);
+}

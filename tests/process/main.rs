@@ -60,7 +60,7 @@ fn main() -> ExitCode {
         stdio: sigterm_lets_a_call_finish;
         sockets: sigterm_ends_streams_and_lets_a_call_finish;
         keys: a_drawn_key_is_private_and_outlives_the_process, a_key_file_that_cannot_be_used_is_reported_and_left_alone;
-        memory: input_over_the_limit_is_refused_under_a_memory_cap;
+        memory: input_over_the_limit_is_refused_under_a_memory_cap, no_tree_is_built_wherever_the_bytes_are_put;
     };
     let measurements = trials! {
         memory: a_million_calls_on_stdio, a_million_calls_beside_a_thousand_streams;

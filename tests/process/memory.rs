@@ -188,3 +188,72 @@ pub fn input_over_the_limit_is_refused_under_a_memory_cap() {
         "200",
     );
 }
+
+/// As a `serde_json::Value`, this text would take over a hundred times its size.
+pub fn no_tree_is_built_wherever_the_bytes_are_put() {
+    const SIZE: usize = 2 << 20;
+    let nest = r#"{"":"#.repeat(20) + "0" + &"}".repeat(20);
+    let junk = format!("[{}]", vec![&*nest; SIZE / nest.len()].join(","));
+    let add = |more: Value| {
+        let mut request = call("add", json!({"a": 1, "b": 2}));
+        let params = request["params"].as_object_mut().unwrap();
+        params.extend(more.as_object().unwrap().clone());
+        request
+    };
+    let prompt = json!({"type": "ref/prompt", "name": "test_prompt_with_arguments"});
+    let complete = |key: &str, value: Value| {
+        let mut params = json!({"ref": prompt, "argument": {"name": "arg1", "value": ""}});
+        params[key] = value;
+        modern("completion/complete", params)
+    };
+    let here = json!({"x": "here"});
+    for message in [
+        add(json!({"arguments": {"a": "here", "b": 2}})),
+        add(json!({"arguments": here, "requestState": "x"})),
+        add(json!({"inputResponses": {"key": here}})),
+        add(here.clone()),
+        with_meta(add(json!({})), "progressToken", "here"),
+        with_meta(
+            add(json!({})),
+            CAPABILITIES,
+            json!({"experimental": here, "extensions": here}),
+        ),
+        call("moody", json!({"mood": "here"})),
+        call("json_schema_2020_12_tool", json!({"address": here})),
+        modern("subscriptions/listen", json!({"notifications": here})),
+        modern(
+            "prompts/get",
+            json!({"name": prompt["name"], "arguments": {"arg1": "here"}}),
+        ),
+        modern(
+            "tasks/update",
+            json!({"taskId": "t", "inputResponses": {"key": here}}),
+        ),
+        complete("context", json!({"arguments": here})),
+        complete(
+            "ref",
+            json!({"type": "ref/prompt", "name": prompt["name"], "x": "here"}),
+        ),
+        notification(
+            "notifications/cancelled",
+            json!({"requestId": 1, "x": "here"}),
+        ),
+        notification("notifications/cancelled", json!({"requestId": "here"})),
+        initialize("2025-11-25", json!({"experimental": here})),
+        json!({"jsonrpc": "2.0", "id": 1, "result": here}),
+        json!({"jsonrpc": "2.0", "id": "here", "method": "ping"}),
+    ] {
+        let (mut server, last) = (Process::stdio(), add(json!({})));
+        server.ask(&last);
+        let before = server.memory("VmHWM");
+        let line = message.to_string().replace(r#""here""#, &junk);
+        writeln!(server.input.as_ref().unwrap(), "{line}\n{last}").unwrap();
+        while server.receive()["id"] != last["id"] {}
+        let growth = server.memory("VmHWM").saturating_sub(before);
+        println!("{growth} KiB for {message}");
+        assert!(
+            growth << 10 < 12 * SIZE as u64,
+            "{growth} KiB for {message}"
+        );
+    }
+}

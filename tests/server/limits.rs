@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
+use futures_util::{StreamExt, stream};
 use mcp_lathe::axum::body::Body;
 use mcp_lathe::protocol::codes::BUSY;
 use serde_json::{Value, json};
@@ -28,7 +29,7 @@ async fn message_size() {
     assert_error(&pipe.next().await, -32600, "Limits::message_bytes");
     pipe.write("the rest of that line\n").await;
     assert_eq!(text(&pipe.ask(&request).await), "3");
-    let endless = Body::from_stream(futures_util::stream::repeat(Ok::<_, Infallible>(" ")));
+    let endless = Body::from_stream(stream::repeat(Ok::<_, Infallible>(" ")));
     for body in [Body::from(padded(1_001)), endless] {
         assert_error(
             &web.post(&request).body(body).json(413).await,
@@ -36,6 +37,41 @@ async fn message_size() {
             "Limits::message_bytes",
         );
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn bytes_in_flight() {
+    let server =
+        || limited(|limits| (limits.message_bytes, limits.bytes_in_flight) = (200_000, 250_000));
+    let large = || {
+        with_meta(
+            call("slow_read", json!({"seconds": 5})),
+            "padding",
+            " ".repeat(100_000),
+        )
+    };
+    let mut pipe = Pipe::new(server());
+    pipe.send(&large()).await;
+    pipe.send(&large()).await;
+    assert_error(&pipe.ask(&large()).await, BUSY, "Limits::bytes_in_flight");
+    assert_eq!(text(&pipe.ask(&sum()).await), "3");
+    pass(6).await;
+    assert_eq!(pipe.pending().await.len(), 2);
+    assert!(pipe.ask(&large()).await["result"].is_object());
+
+    // A body counts while it is still arriving.
+    let web = Web::new(server());
+    let stalled = || {
+        let chunks = [(); 2].map(|()| Ok::<_, Infallible>(" ".repeat(100_000)));
+        Body::from_stream(stream::iter(chunks).chain(stream::pending()))
+    };
+    let holder = tokio::spawn(web.post(&sum()).body(stalled()).send());
+    pass(1).await;
+    let refused = web.post(&sum()).body(stalled()).json(429).await;
+    assert_error(&refused, BUSY, "Limits::bytes_in_flight");
+    holder.abort();
+    pass(1).await;
+    web.post(&large()).json(200).await;
 }
 
 #[tokio::test(start_paused = true)]

@@ -18,6 +18,7 @@ mod messages;
 mod mid_call;
 mod mutation;
 mod older;
+mod params;
 mod progress;
 mod revisions;
 mod rounds;

@@ -206,3 +206,31 @@ async fn request_state_expires() {
         "expired",
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn state_is_bound_to_every_digit_of_the_arguments() {
+    #[mcp_tool]
+    async fn pay(amount: u128, ctx: Context) -> Result<String, ToolError> {
+        ctx.elicit::<Confirm>("confirm", "Sure?").await?;
+        Ok(amount.to_string())
+    }
+    let mut pipe = Pipe::new(server().tools(tools![pay]));
+    let mut ask = async |request: &Value, amount: u128| {
+        pipe.write(
+            request
+                .to_string()
+                .replace(r#""here""#, &amount.to_string())
+                + "\n",
+        )
+        .await;
+        pipe.next().await
+    };
+    let (request, amount) = (askable("pay", json!({"amount": "here"})), (1 << 64) + 1);
+    let again = retry(
+        &request,
+        &ask(&request, amount).await,
+        json!({"confirm": sure()}),
+    );
+    assert_error(&ask(&again, amount + 1).await, -32602, "requestState");
+    assert_eq!(text(&ask(&again, amount).await), amount.to_string());
+}

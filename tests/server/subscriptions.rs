@@ -205,3 +205,15 @@ async fn a_slow_subscriber_costs_bounded_memory_delays_nobody_and_misses_no_reso
     assert!(kept.len() < 1_500, "{} messages were kept", kept.len());
     assert!(kept.iter().any(|message| message["params"]["uri"] == rare));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_change_reaches_those_who_watch_an_equivalent_uri() {
+    let (server, handle) = handled();
+    let (mut pipe, watched) = (Pipe::new(server), "Notes://ID/%31");
+    let request = listen(json!({"resourceSubscriptions": [watched]}));
+    pipe.send(&request).await;
+    pipe.next().await;
+    handle.notify(Change::Resource("notes://id/1".into()));
+    let updated = tagged(&request, "resources/updated", json!({"uri": watched}));
+    assert_eq!(pipe.pending().await, [updated]);
+}

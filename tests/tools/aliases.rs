@@ -130,3 +130,23 @@ async fn an_alias_is_no_way_around_its_variants_constraints() {
     assert_eq!(tool.ok(r#"{"amount":{"Pct":100}}"#).await, "true");
     assert!(tool.problems(r#"{"amount":{"Pct":101}}"#).await[0].contains("from 0 to 100"));
 }
+
+#[tokio::test]
+async fn a_declared_alias_works_inside_an_untagged_enum() {
+    #[mcp_type]
+    #[serde(untagged)]
+    enum Source {
+        File {
+            #[serde(alias = "file")]
+            path: String,
+        },
+        Web {
+            url: String,
+        },
+    }
+    #[mcp_tool]
+    fn fetch(from: Source) -> bool {
+        matches!(from, Source::File { path } if path == "a")
+    }
+    assert_eq!(single!(fetch).ok(r#"{"from":{"file":"a"}}"#).await, "true");
+}

@@ -152,7 +152,7 @@ async fn a_map_or_value_loses_no_key() {
         (r#"{"map":{"a":1,"\u0061":2}}"#, "a second time"),
         (r#"{"any":[{"a":1,"a":2}]}"#, "a second time"),
         (
-            r#"{"any":{"\u0024serde_json::private::RawValue":"[1]"}}"#,
+            r#"{"any":{"a":1,"$serde_json::private::RawValue":"[1]"}}"#,
             "is reserved",
         ),
     ] {

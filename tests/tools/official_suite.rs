@@ -14,8 +14,11 @@ use crate::server;
 
 const DRAFT_7: &str = "http://json-schema.org/draft-07/schema#";
 
-/// Why the verdict of a case is not the suite's, by the start of `draft/file: group: case`.
-const EXCEPTIONS: [(&str, &str); 0] = [];
+/// Why the verdict of a case is not the suite's, by the start of `file: group: case`.
+const EXCEPTIONS: [(&str, &str); 1] = [(
+    "float-overflow: all integers are multiples of 0.5",
+    "as an argument, 1e308 is refused for an integer, since no Rust integer has over 39 digits",
+)];
 
 #[derive(Deserialize)]
 struct Group {
@@ -159,10 +162,7 @@ async fn arguments_and_results_get_the_suites_verdicts() {
                         .as_ref()
                         .filter(|_| !result.failed());
                     let name = file.file_stem().unwrap().display();
-                    let name = format!(
-                        "{draft}/{name}: {}: {}",
-                        group.description, case.description
-                    );
+                    let name = format!("{name}: {}: {}", group.description, case.description);
                     let outcome = match got {
                         None if !case.valid => Outcome::Agrees,
                         Some(got) if case.valid && is_same(&sent, got) => Outcome::Agrees,
@@ -175,7 +175,7 @@ async fn arguments_and_results_get_the_suites_verdicts() {
                             Outcome::Excepted
                         }
                         _ => {
-                            wrong.push(format!("{name} ({tool}): {}", result.text()));
+                            wrong.push(format!("{draft}/{name} ({tool}): {}", result.text()));
                             continue;
                         }
                     };
@@ -184,7 +184,9 @@ async fn arguments_and_results_get_the_suites_verdicts() {
             }
         }
     }
-    println!("{counts:#?}");
+    for ((draft, path, outcome), count) in &counts {
+        println!("{draft}, {path}: {count} {outcome:?}");
+    }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
     assert!(counts[&("draft7", "returns", Outcome::Agrees)] > 800);
 }

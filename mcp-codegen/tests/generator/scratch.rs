@@ -36,14 +36,17 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    /// `SERDE_JSON_FEATURES` names the features of serde_json to turn on.
+    /// `SERDE_JSON_FEATURES` names more features of serde_json to turn on.
     pub fn new(name: &str) -> Self {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("generated");
         let scratch = Self {
             folder: folder.join(name),
         };
         let features = std::env::var("SERDE_JSON_FEATURES").unwrap_or_default();
-        let features: Vec<_> = features.split_whitespace().collect();
+        let features: Vec<_> = features
+            .split_whitespace()
+            .chain(["float_roundtrip"])
+            .collect();
         let manifest = format!(
             "[workspace]\n[package]\nname = {name:?}\nedition = \"2021\"\n\
              [profile.dev]\ndebug = false\nincremental = false\n\

@@ -66,9 +66,11 @@ pub struct Resolved {
     pub forms: Vec<Form>,
     /// Whether it has a `oneOf`, if it is a union.
     pub exclusive: Option<bool>,
-    /// Whether a value may fit a form and still be invalid, or the reverse. That takes a `oneOf`
-    /// whose branches overlap, or an `unevaluated…` keyword beside a union.
-    pub is_approximate: bool,
+    /// Whether a value may fit a form and still be invalid: a `oneOf` has branches that overlap.
+    pub is_too_wide: bool,
+    /// Whether a valid value may fit no form: an `unevaluated…` keyword is beside branches that
+    /// overlap, and so takes the keys of several at once.
+    pub is_too_narrow: bool,
 }
 
 /// One branch of a union, or the whole of a schema that is none.
@@ -189,7 +191,6 @@ impl<'a> Resolver<'a> {
             }
         }
         if !unevaluated.is_empty() {
-            resolved.is_approximate |= resolved.exclusive.is_some();
             resolved.close(&unevaluated);
         }
         Ok(resolved)
@@ -248,9 +249,10 @@ fn union(branches: Vec<Resolved>, is_exclusive: bool) -> Resolved {
     };
     for mut branch in branches {
         let overlaps = |form: &Form| union.forms.iter().any(|other| form.may_overlap(other));
-        union.is_approximate |= branch.is_approximate;
-        union.is_approximate =
-            union.is_approximate || (is_exclusive && branch.forms.iter().any(overlaps));
+        union.is_too_narrow |= branch.is_too_narrow;
+        union.is_too_wide = union.is_too_wide
+            || branch.is_too_wide
+            || (is_exclusive && branch.forms.iter().any(overlaps));
         union.exclusive = union.exclusive.max(branch.exclusive);
         for form in &mut branch.forms {
             intersect(&mut form.keywords, branch.annotations.clone());
@@ -265,7 +267,8 @@ impl Resolved {
     fn narrow(&mut self, other: Self, steps: &mut usize) -> Result<(), ResolveError> {
         intersect(&mut self.annotations, other.annotations);
         self.exclusive = self.exclusive.max(other.exclusive);
-        self.is_approximate |= other.is_approximate;
+        self.is_too_wide |= other.is_too_wide;
+        self.is_too_narrow |= other.is_too_narrow;
         let is_any = |forms: &[Form]| matches!(forms, [only] if only.keywords.is_empty() && only.reference.is_none());
         if is_any(&self.forms) {
             self.forms = other.forms;
@@ -279,6 +282,10 @@ impl Resolved {
 
     /// Adds a schema's `unevaluated…` keywords, which see everything that has been folded in.
     fn close(&mut self, unevaluated: &Keywords) {
+        let overlaps_earlier = |(index, form): (usize, &Form)| {
+            self.forms[..index].iter().any(|it| it.may_overlap(form))
+        };
+        self.is_too_narrow |= self.forms.iter().enumerate().any(overlaps_earlier);
         for form in &mut self.forms {
             form.reference = None;
             for (keyword, value) in unevaluated {

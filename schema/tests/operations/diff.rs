@@ -239,3 +239,34 @@ fn bad_documents_name_the_cause() {
         );
     }
 }
+
+#[test]
+fn combinators_are_compared_by_what_they_accept() {
+    let (a, b) = (
+        json!({"a": {"type": "string"}}),
+        json!({"b": {"type": "string"}}),
+    );
+    let closed = |properties: &Value| json!({"type": "object", "properties": properties, "additionalProperties": false});
+    let (integer, number) = (json!({"type": "integer"}), json!({"type": "number"}));
+    for (old, new, expected) in [
+        (
+            closed(&json!({"a": a["a"], "b": b["b"]})),
+            json!({"allOf": [closed(&a), {"properties": b}]}),
+            true,
+        ),
+        (
+            json!({"oneOf": [integer]}),
+            json!({"oneOf": [integer, number]}),
+            true,
+        ),
+        (integer.clone(), json!({"allOf": [number, integer]}), false),
+    ] {
+        let found = changes(&old, &new);
+        let breaks_senders = found.iter().any(|(_, it)| matches!(it, Senders | Both));
+        assert_eq!(
+            (breaks_senders, !found.is_empty()),
+            (expected, expected),
+            "{new}: {found:?}"
+        );
+    }
+}

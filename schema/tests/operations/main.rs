@@ -4,6 +4,7 @@ mod contract;
 mod diff;
 mod lint;
 mod portable;
+mod resolve;
 
 use serde_json::{Value, json};
 
