@@ -203,6 +203,14 @@ impl SecondPass<'_> {
             ..Instructions::default()
         };
         let fits = walk::run(self.plan, written.root(), &watching, &Aliases::new(None)).watched;
+        // The node's other values must not stand in for one that serde has dropped.
+        let sent = self
+            .walk(&Instructions {
+                watched: watching.watched,
+                ..instructions.clone()
+            })
+            .watched;
+        let count = (count + sent.iter().filter(|fit| fit.is_exact()).count()).max(sent.len());
         if fits
             .iter()
             .any(|fit| fit.broken_bounds > 0 && fit.repairs == 0)

@@ -65,7 +65,7 @@ def main(program: str) -> None:
     parts = (part for _, part in places(requests[0]["tools"]) if isinstance(part, dict))
     tool = next(part for part in parts if str(part.get("name")).endswith("paged"))
     shown = tool["parameters"]["properties"]
-    print(json.dumps(shown))
+    print("Codex shows its model", json.dumps(shown))
     for name, facts in {
         "limit": ["# of rows, as the rules allow.", "From 1 to 100.", "Default: 10."],
         "depth": ["At most 7.", "Default: 2."],

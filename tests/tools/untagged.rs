@@ -111,6 +111,23 @@ async fn that_holds_for_plain_derives_nested_keys_and_fallbacks() {
 }
 
 #[tokio::test]
+async fn a_later_variant_does_not_swallow_a_wrong_value() {
+    #[mcp_type]
+    #[derive(Debug)]
+    #[serde(untagged)]
+    enum Place {
+        Line { path: String, line: u32 },
+        File { path: String },
+    }
+    shows!(places: Vec<Place>);
+    let tool = single!(places);
+    for other in ["0", r#""0""#] {
+        let call = format!(r#"{{"v":[{{"path":"a","line":{other}}},{{"path":"b","line":true}}]}}"#);
+        assert!(tool.problems(&call).await[0].starts_with("v[1].line: expected"));
+    }
+}
+
+#[tokio::test]
 async fn a_variant_does_not_get_a_value_outside_its_bounds() {
     #[mcp_type]
     #[derive(Debug)]
