@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::generate::protocol;
 use crate::spec::Specs;
 use crate::{Error, Generator, files};
 
@@ -18,6 +19,9 @@ const SPECIFICATION: &str =
 #[serde(deny_unknown_fields)]
 pub struct Pins {
     format: u64,
+    /// Where to write which revision has each method and member, relative to the pin file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    protocol: Option<String>,
     /// The pins, by the name of their revision or extension.
     pub pins: BTreeMap<String, Pin>,
 }
@@ -58,6 +62,7 @@ impl Default for Pins {
     fn default() -> Self {
         Self {
             format: FORMAT,
+            protocol: None,
             pins: BTreeMap::new(),
         }
     }
@@ -132,7 +137,6 @@ impl Pins {
     }
 
     fn blank(&self, name: &str) -> Pin {
-        let is_revision = |name: &str| name.starts_with(|c: char| c.is_ascii_digit());
         let latest = self.pins.iter().rfind(|(name, _)| is_revision(name));
         let folder = latest.map_or("src", |(_, pin)| {
             pin.out.rsplit_once('/').map_or(".", |it| it.0)
@@ -146,6 +150,25 @@ impl Pins {
             link: latest.and_then(|(other, pin)| Some(pin.link.as_ref()?.replace(other, name))),
             extends: None,
         }
+    }
+
+    /// Generates the modules that belong to no one pin. Each comes with its path from the pin file.
+    pub fn generate_shared(&self, specs: &Specs) -> Result<Vec<(String, String)>, Error> {
+        let Some(out) = &self.protocol else {
+            return Ok(Vec::new());
+        };
+        let (mut revisions, mut extensions) = (Vec::new(), Vec::new());
+        for (name, pin) in &self.pins {
+            if is_revision(name) {
+                revisions.push((name.as_str(), specs.pinned(name, pin)?));
+            } else if pin.extends.is_some() {
+                extensions.push(specs.pinned(name, pin)?);
+            }
+        }
+        Ok(vec![(
+            out.clone(),
+            protocol::generate(&revisions, &extensions)?,
+        )])
     }
 
     /// Generates the module of one pin, from a schema that has the pinned hash.
@@ -183,6 +206,10 @@ impl Pins {
         }
         generator.generate(&specs.pinned(name, pin)?)
     }
+}
+
+fn is_revision(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_digit())
 }
 
 /// The address of a schema at another commit.

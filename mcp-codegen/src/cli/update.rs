@@ -65,15 +65,14 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         pins.set(name, source, args.out, &specs)?;
     }
     // Everything is generated before anything is written, so a failure changes no file.
-    let mut files = Vec::new();
+    let (mut files, folder) = (Vec::new(), path.parent().unwrap_or(Path::new("")));
     for (name, pin) in &pins.pins {
         let source = pins.generate(name, &specs);
         let source = source.with_context(|| format!("cannot generate from {name}"))?;
-        files.push((
-            path.parent().unwrap_or(Path::new("")).join(&pin.out),
-            source,
-        ));
+        files.push((folder.join(&pin.out), source));
     }
+    let shared = pins.generate_shared(&specs)?.into_iter();
+    files.extend(shared.map(|(out, source)| (folder.join(out), source)));
     if pins != before {
         files.push((path, serde_json::to_string_pretty(&pins)? + "\n"));
     }

@@ -4,6 +4,7 @@ mod emit;
 mod names;
 mod passes;
 mod prose;
+pub(crate) mod protocol;
 mod rust_types;
 mod shape;
 mod share;

@@ -4,6 +4,11 @@
 #[cfg(feature = "apps")]
 pub mod apps;
 
+/// Which revision has each method and member.
+#[doc(hidden)]
+#[cfg(feature = "v2026-07-28")]
+pub mod protocol;
+
 /// The tasks extension. What it shares with revision 2026-07-28 is re-exported from there.
 #[cfg(feature = "tasks")]
 pub mod tasks;
