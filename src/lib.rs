@@ -20,64 +20,76 @@
 // Lets macro output name this crate inside it too.
 extern crate self as mcp_lathe;
 
-mod arguments;
-mod attributes;
+// The layers, lowest first. Each imports only those before it, which tests/layers.rs checks.
+mod util;
+
+mod wire;
+
+mod validate;
+
+mod seal;
+
+pub mod backend;
+
+mod call;
+
+mod dispatch;
+
+mod extensions;
+
+mod transport;
+
 #[cfg(feature = "auth")]
 mod auth;
-mod backend;
-mod buffers;
-pub mod client;
-mod content;
-mod context;
-mod engine;
-mod error;
-#[cfg(any(feature = "client", feature = "http"))]
-mod host;
-mod item;
-mod json;
-#[cfg(doctest)]
-mod manual;
+
 #[cfg(feature = "otel")]
 mod otel;
-pub mod protocol;
-mod seal;
+
 mod server;
-mod sync;
-mod tasks;
+
+pub mod client;
+
 pub mod testing;
-mod text;
-#[cfg(any(
-    feature = "auth",
-    feature = "client",
-    feature = "otel",
-    feature = "redis"
-))]
-mod tls;
-mod transport;
-#[cfg(any(feature = "auth", feature = "client"))]
-mod web;
+
+mod attributes;
+
+#[cfg(doctest)]
+mod manual;
 
 pub use attributes::{mcp_prompt, mcp_resource, mcp_tool, mcp_tools, mcp_type};
 #[cfg(feature = "auth")]
 pub use auth::Auth;
 #[cfg(feature = "http")]
 pub use axum;
-pub use content::Content;
-pub use context::{Amount, Answer, Caller, Context, InputError};
-pub use engine::Partial;
-pub use engine::capabilities::Capability;
-pub use error::ToolError;
-pub use item::definition::{HeaderArgument, Mount};
-pub use item::invocation::State;
-pub use item::output::{IntoOutput, Json, Output, kind};
-pub use item::{Item, Tool};
+pub use call::context::{Amount, Answer, Context, InputError};
+pub use call::error::ToolError;
+pub use call::extract::{FromContext, State};
+pub use call::handle::Handle;
+pub use call::hook::Next;
+pub use call::item::Item;
+pub use call::item::definition::{HeaderArgument, Mount};
+pub use call::item::invocation::Partial;
+pub use call::item::output::{IntoOutput, Json, Output, kind};
+pub use call::item::runtime::{Prompt, Resource, Tool};
+pub use call::serve_error::ServeError;
+pub use call::server_handle::ServerHandle;
 pub use mcp_lathe_schema::v2026_07_28 as types;
 #[cfg(feature = "otel")]
 pub use otel::Telemetry;
-pub use protocol::Revision;
-pub use seal::Handle;
-pub use server::{Change, Limits, Next, ServeError, ServeOptions, Server, ServerHandle};
+pub use server::{ServeOptions, Server};
+pub use wire::caller::Caller;
+pub use wire::capabilities::Capability;
+pub use wire::content::Content;
+pub use wire::limits::Limits;
+pub use wire::{Change, Revision};
 pub use {schemars, serde, serde_json, tokio, tracing};
+
+/// Facts of the protocol that server and client share.
+pub mod protocol {
+    #[doc(hidden)]
+    pub use crate::wire::headers::check_header_annotations;
+    pub use crate::wire::{Revision, UnknownRevision, codes};
+}
 
 /// What most servers use.
 pub mod prelude {
@@ -97,22 +109,22 @@ pub mod __private {
 
     pub use inventory;
 
-    pub use crate::arguments::take;
-    pub use crate::item::declared::{Declare, NoParser, Parser};
-    pub use crate::item::definition::{
-        Argument, Definition, Given, Input, Kind, Parameter, SchemaFn, Started, TaskUse,
+    pub use crate::call::item::asyncness::Asyncness;
+    pub use crate::call::item::conversion::{Returns, Written};
+    pub use crate::call::item::declared::{Declare, NoParser, Parser};
+    pub use crate::call::item::definition::{
+        Argument, Definition, Given, Input, ItemKind, Parameter, SchemaFn, Started, TaskUse, Work,
         fits_header, schema_of,
     };
-    pub use crate::item::invocation::{Injected, Invocation, read_named, read_whole};
-    pub use crate::item::named::Omissible;
-    pub use crate::item::pace::Pace;
-    pub use crate::item::probes::{Returns, Written};
-    pub use crate::item::registry::{Origin, Registration, item_for, items_of, type_id_of};
-    pub use crate::item::template::{Extent, Template, Variable};
+    pub use crate::call::item::invocation::{Invocation, read_named, read_whole};
+    pub use crate::call::item::named::Omissible;
+    pub use crate::call::item::registry::{Origin, Registration, item_for, items_of, type_id_of};
+    pub use crate::validate::take;
 
-    pub mod probes {
-        pub use crate::item::pace::{ViaAsync, ViaPlain};
-        pub use crate::item::probes::{
+    /// The traits among which method resolution picks one by a value's type.
+    pub mod autoref {
+        pub use crate::call::item::asyncness::{ViaAsync, ViaPlain};
+        pub use crate::call::item::conversion::{
             ViaFound, ViaNested, ViaNothing, ViaOutput, ViaResult, ViaSerde, ViaSerialize, ViaValue,
         };
     }

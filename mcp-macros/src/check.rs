@@ -117,11 +117,7 @@ fn resource(function: &Function, arguments: &[&Argument], errors: &mut Errors) {
     if arguments.iter().any(|argument| argument.flatten) {
         return;
     }
-    let names: Vec<&str> = template
-        .variables
-        .iter()
-        .map(|variable| variable.name.as_str())
-        .collect();
+    let names: Vec<&str> = template.variables.iter().map(String::as_str).collect();
     let unmatched: Vec<_> = arguments
         .iter()
         .filter(|argument| !names.contains(&argument.name.as_str()))

@@ -30,6 +30,7 @@ impl Kind {
         let shared = [
             "name",
             "title",
+            "group",
             "description",
             "icons",
             "meta",

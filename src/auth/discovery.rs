@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::web;
+use crate::util::web;
 
 const DOCUMENT_BYTES: usize = 1 << 20;
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::response::Response;
 use tokio::time::timeout;
 
@@ -14,13 +14,14 @@ use super::metadata::Resource;
 use super::scopes::Scopes;
 use super::{Auth, Hook};
 use crate::Caller;
-use crate::engine::Engine;
-use crate::engine::reply::Fault;
-use crate::protocol::codes;
-use crate::transport::http::{Challenge, refusal};
+use crate::call::ServerState;
+use crate::transport::http::{Authenticator, Challenge, refusal};
+use crate::util::BoxFuture;
+use crate::wire::RpcError;
+use crate::wire::codes;
 
 const TOKEN_BYTES: usize = 16 << 10;
-const HOOK_PATIENCE: Duration = Duration::from_secs(10);
+const HOOK_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The reasons are fixed text, so that no part of a token can reach a log or a header.
 pub(crate) enum Refusal {
@@ -111,11 +112,7 @@ impl Gate {
         self.resource.as_ref()?.host()
     }
 
-    pub fn lists_everything(&self) -> bool {
-        self.scopes.steps_up
-    }
-
-    pub async fn admit(&self, headers: &HeaderMap) -> Result<Arc<Caller>, Refusal> {
+    async fn admit(&self, headers: &HeaderMap) -> Result<Arc<Caller>, Refusal> {
         let token = bearer(headers)?;
         let caller = match self.recall(token) {
             Some(caller) => caller,
@@ -187,24 +184,12 @@ impl Gate {
         }
     }
 
-    /// Adds what this server knows to the challenge for a caller that lacks a scope.
-    pub fn complete(
-        &self,
-        challenge: &mut Challenge,
-        engine: &Engine,
-        request: &Parts,
-        caller: &Caller,
-    ) {
-        challenge.scopes.extend(self.scopes.kept(engine, caller));
-        challenge.metadata = self.metadata_url(request);
-    }
-
     fn metadata_url(&self, request: &Parts) -> Option<String> {
         let resource = self.resource.as_ref().filter(|_| !self.issuers.is_empty());
         Some(resource?.metadata_url(request))
     }
 
-    pub fn refuse(&self, why: Refusal, engine: &Engine, request: &Parts) -> Response {
+    fn refuse(&self, why: Refusal, server: &ServerState, request: &Parts) -> Response {
         let (status, code, error, reason) = match why {
             Refusal::NoToken => (
                 StatusCode::UNAUTHORIZED,
@@ -226,8 +211,8 @@ impl Gate {
             ),
             Refusal::LacksScope(caller) => {
                 let mut challenge = Challenge::for_scopes(Vec::new());
-                self.complete(&mut challenge, engine, request, &caller);
-                return challenge.added_to(refusal(&Fault::lacks_scopes(&self.scopes.required)));
+                self.complete(&mut challenge, server, request, &caller);
+                return challenge.added_to(refusal(RpcError::lacks_scopes(&self.scopes.required)));
             }
             Refusal::CannotTell => return unavailable(),
         };
@@ -238,22 +223,55 @@ impl Gate {
         );
         let challenge = Challenge {
             error: error.map(|error| (error, reason)),
-            scopes: self.scopes.initial(engine),
+            scopes: self.scopes.initial(server),
             metadata: self.metadata_url(request),
         };
         challenge.added_to(refusal(
-            &Fault::new(code, message).with_status(status.as_u16()),
+            RpcError::new(code, message).with_status(status.as_u16()),
         ))
+    }
+}
+
+impl Authenticator for Gate {
+    fn authenticate<'a>(
+        &'a self,
+        server: &'a ServerState,
+        request: &'a Parts,
+    ) -> BoxFuture<'a, Result<Arc<Caller>, Response>> {
+        Box::pin(async {
+            self.admit(&request.headers)
+                .await
+                .map_err(|why| self.refuse(why, server, request))
+        })
+    }
+
+    fn lists_everything(&self) -> bool {
+        self.scopes.steps_up
+    }
+
+    fn complete(
+        &self,
+        challenge: &mut Challenge,
+        server: &ServerState,
+        request: &Parts,
+        caller: &Caller,
+    ) {
+        challenge.scopes.extend(self.scopes.kept(server, caller));
+        challenge.metadata = self.metadata_url(request);
+    }
+
+    fn describe(&self, server: &ServerState, method: &Method, path: &str) -> Option<Response> {
+        self.metadata(server, method, path)
     }
 }
 
 /// Not a 401, on which a client would drop a good token and send its user to sign in.
 fn unavailable() -> Response {
-    let fault = Fault::new(
+    let error = RpcError::new(
         codes::BUSY,
         "The token cannot be checked now; try again. The server's log has the cause.",
     );
-    let mut response = refusal(&fault.with_status(StatusCode::SERVICE_UNAVAILABLE.as_u16()));
+    let mut response = refusal(error.with_status(StatusCode::SERVICE_UNAVAILABLE.as_u16()));
     response
         .headers_mut()
         .insert(header::RETRY_AFTER, HeaderValue::from(PAUSE.as_secs()));
@@ -261,11 +279,11 @@ fn unavailable() -> Response {
 }
 
 async fn ask(hook: &Hook, token: &str) -> Result<Caller, Refusal> {
-    let cause = match timeout(HOOK_PATIENCE, hook(token.to_owned())).await {
+    let cause = match timeout(HOOK_TIMEOUT, hook(token.to_owned())).await {
         Ok(Ok(caller)) => return caller.ok_or(Refusal::Invalid("the token is not accepted")),
         // Errors of HTTP and SQL clients tend to quote what was sent.
-        Ok(Err(error)) => crate::error::chain(&*error).replace(token, "[token]"),
-        Err(_) => format!("no answer in {HOOK_PATIENCE:?}"),
+        Ok(Err(error)) => crate::util::text::error_chain(&*error).replace(token, "[token]"),
+        Err(_) => format!("no answer in {HOOK_TIMEOUT:?}"),
     };
     tracing::warn!(cause, "could not check a token");
     Err(Refusal::CannotTell)

@@ -9,14 +9,14 @@ use tokio::time::{Instant, timeout};
 
 use super::discovery::KeySource;
 use super::jwt::KeySet;
-use crate::sync::{read, write};
+use crate::util::sync::{read, write};
 
 pub(super) const DEFAULT_REFRESH: Duration = Duration::from_secs(300);
 /// The least time between fetches, whatever tokens come.
 pub(super) const PAUSE: Duration = Duration::from_secs(5);
 /// How long keys that are due for a refresh serve while the issuer is down.
 const GRACE: Duration = Duration::from_secs(3600);
-const PATIENCE: Duration = Duration::from_secs(10);
+const FETCH_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) struct Issuer {
     pub name: String,
@@ -104,9 +104,9 @@ impl Issuer {
     }
 
     async fn fetch(&self) {
-        let fetched = timeout(PATIENCE, self.source.download(&self.name))
+        let fetched = timeout(FETCH_TIMEOUT, self.source.download(&self.name))
             .await
-            .with_context(|| format!("no answer in {PATIENCE:?}"))
+            .with_context(|| format!("no answer in {FETCH_TIMEOUT:?}"))
             .flatten()
             .map(|members| KeySet::new(&members));
         match &fetched {

@@ -9,9 +9,9 @@ use serde_json::json;
 
 use super::Gate;
 use super::discovery::secure_url;
-use crate::engine::Engine;
+use crate::call::ServerState;
+use crate::transport::http::METADATA_PATH;
 
-pub(crate) const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 /// Where clients of 2025-03-26 look, since they take the server for its own issuer.
 const ISSUER_METADATA_PATH: &str = "/.well-known/oauth-authorization-server";
 
@@ -61,8 +61,12 @@ impl Resource {
 }
 
 impl Gate {
-    /// Answers a request for metadata, and no other. That is public, so any host and origin may ask.
-    pub fn describe(&self, engine: &Engine, method: &Method, path: &str) -> Option<Response> {
+    pub(super) fn metadata(
+        &self,
+        server: &ServerState,
+        method: &Method,
+        path: &str,
+    ) -> Option<Response> {
         let (resource, first) = (self.resource.as_ref()?, self.issuers.first()?);
         let document = match path
             .strip_prefix(METADATA_PATH)
@@ -75,7 +79,7 @@ impl Gate {
                     "authorization_servers": issuers,
                     "bearer_methods_supported": ["header"],
                 });
-                let scopes = self.scopes.initial(engine);
+                let scopes = self.scopes.initial(server);
                 if !scopes.is_empty() {
                     document["scopes_supported"] = json!(scopes);
                 }

@@ -15,13 +15,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use self::gate::Gate;
-pub(crate) use self::metadata::METADATA_PATH;
-use crate::{Caller, Server};
+use crate::Caller;
 
 type Verdict = Result<Option<Caller>, Box<dyn Error + Send + Sync>>;
 type Hook = Arc<dyn Fn(String) -> Pin<Box<dyn Future<Output = Verdict> + Send>> + Send + Sync>;
 
-/// Which bearer tokens a server accepts over HTTP. Give it to [`Server::auth`].
+/// Which bearer tokens a server accepts over HTTP. Give it to [`Server::auth`](crate::Server::auth).
 ///
 /// ```
 /// use mcp_lathe::{Auth, Server};
@@ -206,13 +205,5 @@ impl fmt::Debug for Auth {
             .field("issuers", &self.issuers)
             .field("resource", &self.resource)
             .finish_non_exhaustive()
-    }
-}
-
-impl Server {
-    /// Requires a bearer token of every HTTP request. Standard input and output need none.
-    pub fn auth(mut self, auth: Auth) -> Self {
-        self.http_settings().auth = Some(auth);
-        self
     }
 }

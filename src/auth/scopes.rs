@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::Auth;
 use crate::Caller;
-use crate::context::check_scope;
-use crate::engine::Engine;
-use crate::sync::read;
+use crate::call::ServerState;
+use crate::util::sync::read;
+use crate::wire::caller::check_scope;
 
 pub(super) struct Scopes {
     /// What every request needs.
@@ -40,23 +40,23 @@ impl Scopes {
     }
 
     /// All that the server has a use for. Whether to ask for a refresh token is the client's matter.
-    fn in_use(&self, engine: &Engine) -> BTreeSet<String> {
-        let catalog = read(&engine.catalog);
+    fn in_use(&self, server: &ServerState) -> BTreeSet<String> {
+        let catalog = read(&server.catalog);
         let scopes = catalog.scopes().chain(&self.required);
         let distinct = BTreeSet::from_iter(scopes.filter(|scope| *scope != "offline_access"));
         distinct.into_iter().cloned().collect()
     }
 
     /// What to ask for at sign-in. Unless all items are listed, a client could never learn of the rest.
-    pub fn initial(&self, engine: &Engine) -> BTreeSet<String> {
-        let mut scopes = self.in_use(engine);
+    pub fn initial(&self, server: &ServerState) -> BTreeSet<String> {
+        let mut scopes = self.in_use(server);
         scopes.retain(|scope| !self.steps_up || self.required.contains(scope));
         scopes
     }
 
     /// What to ask for again beside a missing scope. Clients before 2026-07-28 ask for the challenge's alone.
-    pub fn kept(&self, engine: &Engine, caller: &Caller) -> BTreeSet<String> {
-        let mut scopes = self.in_use(engine);
+    pub fn kept(&self, server: &ServerState, caller: &Caller) -> BTreeSet<String> {
+        let mut scopes = self.in_use(server);
         scopes.retain(|scope| caller.has_scope(scope) || self.required.contains(scope));
         scopes
     }

@@ -2,121 +2,109 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::future::ready;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use tokio::time::Instant;
 
-use super::{Backend, Part, Pending, StoreError, Write};
-use crate::engine::events::Event;
-use crate::sync::lock;
-use crate::tasks::Watchers;
+use super::{Backend, BackendEvent, BoxFuture, EventSink, Part, StoreError, Write};
+use crate::util::sync::lock;
 
 /// What the two indexes take for one task.
 const OVERHEAD: usize = 256;
 
-pub(crate) struct Memory {
-    shelf: Mutex<Shelf>,
+/// The default backend, which keeps tasks in this process.
+pub struct MemoryBackend {
+    records: Mutex<Records>,
     limit: usize,
-    watchers: Arc<Watchers>,
+    events: OnceLock<EventSink>,
 }
 
 #[derive(Default)]
-struct Shelf {
-    by_id: HashMap<Box<str>, Kept>,
+struct Records {
+    by_id: HashMap<Box<str>, StoredRecord>,
     by_expiry: BTreeSet<(Instant, Box<str>)>,
     bytes: usize,
 }
 
-struct Kept {
+struct StoredRecord {
     stamp: u64,
     record: Box<str>,
     expiry: Instant,
 }
 
-impl Shelf {
+impl Records {
     fn remove(&mut self, id: &str) {
-        if let Some((id, kept)) = self.by_id.remove_entry(id) {
-            self.bytes -= kept.record.len() + OVERHEAD;
-            self.by_expiry.remove(&(kept.expiry, id));
+        if let Some((id, stored)) = self.by_id.remove_entry(id) {
+            self.bytes -= stored.record.len() + OVERHEAD;
+            self.by_expiry.remove(&(stored.expiry, id));
         }
     }
 }
 
-impl Memory {
-    pub fn new(limit: usize, watchers: Arc<Watchers>) -> Self {
+impl MemoryBackend {
+    /// It refuses new tasks while it holds `limit` bytes.
+    pub fn new(limit: usize) -> Self {
         Self {
-            shelf: Mutex::default(),
+            records: Mutex::default(),
             limit,
-            watchers,
+            events: OnceLock::new(),
         }
     }
 
-    fn unexpired(&self) -> MutexGuard<'_, Shelf> {
-        let (mut shelf, now) = (lock(&self.shelf), Instant::now());
-        while let Some((_, id)) = shelf
+    fn unexpired(&self) -> MutexGuard<'_, Records> {
+        let (mut records, now) = (lock(&self.records), Instant::now());
+        while let Some((_, id)) = records
             .by_expiry
             .first()
             .filter(|(at, _)| *at <= now)
             .cloned()
         {
-            shelf.remove(&id);
+            records.remove(&id);
         }
-        shelf
+        records
     }
 
     fn put(&self, write: Write) -> Result<bool, StoreError> {
-        let mut shelf = self.unexpired();
-        if shelf.by_id.get(write.id).map(|kept| kept.stamp) != write.replaces {
+        let mut records = self.unexpired();
+        if records.by_id.get(write.id).map(|stored| stored.stamp) != write.replaces {
             return Ok(false);
         }
         // Only new tasks are refused, so that no work that has been done is lost.
-        if write.replaces.is_none() && shelf.bytes >= self.limit {
+        if write.replaces.is_none() && records.bytes >= self.limit {
             return Err(StoreError::Full(self.limit));
         }
-        shelf.remove(write.id);
-        let kept = Kept {
+        records.remove(write.id);
+        let stored = StoredRecord {
             stamp: write.stamp,
             record: write.record.into(),
             expiry: Instant::now() + write.keep_for,
         };
-        shelf.bytes += kept.record.len() + OVERHEAD;
-        shelf.by_expiry.insert((kept.expiry, write.id.into()));
-        shelf.by_id.insert(write.id.into(), kept);
-        if write.is_news {
-            self.watchers.wake(write.id);
+        records.bytes += stored.record.len() + OVERHEAD;
+        records.by_expiry.insert((stored.expiry, write.id.into()));
+        records.by_id.insert(write.id.into(), stored);
+        if let Some(emit) = self.events.get().filter(|_| write.notifies) {
+            emit(BackendEvent::TaskChanged(write.id.into()));
         }
         Ok(true)
     }
 }
 
-impl Backend for Memory {
-    fn is_shared(&self) -> bool {
-        false
+impl Backend for MemoryBackend {
+    fn start(&self, events: EventSink) {
+        let _ = self.events.set(events);
     }
 
     fn read<'a>(
         &'a self,
         id: &'a str,
         part: Part,
-    ) -> Pending<'a, Result<Option<String>, StoreError>> {
-        let shelf = self.unexpired();
-        let kept = shelf.by_id.get(id).filter(|_| part == Part::Record);
-        Box::pin(ready(Ok(kept.map(|kept| kept.record.to_string()))))
+    ) -> BoxFuture<'a, Result<Option<String>, StoreError>> {
+        let records = self.unexpired();
+        let stored = records.by_id.get(id).filter(|_| part == Part::Record);
+        Box::pin(ready(Ok(stored.map(|stored| stored.record.to_string()))))
     }
 
-    fn write<'a>(&'a self, write: Write<'a>) -> Pending<'a, Result<bool, StoreError>> {
+    fn write<'a>(&'a self, write: Write<'a>) -> BoxFuture<'a, Result<bool, StoreError>> {
         Box::pin(ready(self.put(write)))
-    }
-
-    fn relay(&self, _: &Event) -> bool {
-        false
-    }
-
-    fn joined(&self) -> Pending<'_, Result<(), String>> {
-        Box::pin(ready(Ok(())))
-    }
-
-    fn leave(&self) -> Pending<'_, ()> {
-        Box::pin(ready(()))
     }
 }

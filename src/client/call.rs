@@ -15,8 +15,8 @@ use super::reply::{self, Reply};
 use super::tasks::{OnStatus, Task};
 use super::wire::Members;
 use super::{Change, Client};
-use crate::protocol::codes;
 use crate::types::{CallToolResult, ContentBlock, ProgressNotificationParams};
+use crate::wire::codes;
 use mcp_lathe_schema::tasks;
 
 /// Shorthands for reading a [`CallToolResult`].

@@ -9,10 +9,10 @@ use tokio::time::Instant;
 
 use super::error::{ClientError, Result};
 use super::{Client, ListKind};
-use crate::arguments::ResultRules;
-use crate::protocol::headers::{self, HeaderParameter};
-use crate::sync::lock;
 use crate::types::{CallToolResult, Tool};
+use crate::util::sync::lock;
+use crate::validate::ResultRules;
+use crate::wire::headers::{self, HeaderParameter};
 
 /// Calls go by the last list for this long, so that a `ttlMs` of 0 does not double their number.
 /// A definition that turns out to be wrong is fetched again at once.

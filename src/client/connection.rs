@@ -16,9 +16,9 @@ use super::subscription::Feed;
 use super::transport::{OpenLink, Outgoing};
 use super::wire::{self, Members};
 use crate::Revision;
-use crate::protocol::meta_keys;
-use crate::sync::lock;
 use crate::types::ProgressNotificationParams;
+use crate::util::sync::lock;
+use crate::wire::object;
 
 const PROGRESS_BACKLOG: usize = 4096;
 
@@ -81,11 +81,12 @@ impl Connection {
         let options = &hub.options;
         let mut meta = json!({});
         if revision.is_modern() {
-            meta[meta_keys::PROTOCOL_VERSION] = revision.as_str().into();
-            meta[meta_keys::CLIENT_INFO] = options.info.clone();
-            meta[meta_keys::CLIENT_CAPABILITIES] = options.capabilities(revision);
+            meta[object::request_meta_object::PROTOCOL_VERSION.name] = revision.as_str().into();
+            meta[object::request_meta_object::CLIENT_INFO.name] = options.info.clone();
+            meta[object::request_meta_object::CLIENT_CAPABILITIES.name] =
+                options.capabilities(revision);
             if let Some(level) = &options.log_level {
-                meta[meta_keys::LOG_LEVEL] = json!(level);
+                meta[object::request_meta_object::LOG_LEVEL.name] = json!(level);
             }
         }
         Self {
@@ -171,14 +172,19 @@ impl Connection {
         if let Some(own) = request.meta {
             let mut merged = self.meta.clone();
             for (key, value) in own {
-                if key != meta_keys::PROGRESS_TOKEN || request.on_progress.is_none() {
+                if key != object::request_meta_object::PROGRESS_TOKEN.name
+                    || request.on_progress.is_none()
+                {
                     merged[key] = value.clone();
                 }
             }
             meta = Cow::Owned(Members::of(&merged)?);
         }
         if request.on_progress.is_some() {
-            meta = Cow::Owned(meta.into_owned().with(meta_keys::PROGRESS_TOKEN, &id));
+            meta = Cow::Owned(
+                meta.into_owned()
+                    .with(object::request_meta_object::PROGRESS_TOKEN.name, &id),
+            );
         }
         Ok(meta)
     }

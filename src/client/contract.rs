@@ -3,7 +3,7 @@ use serde_json::Value;
 
 use super::error::Result;
 use super::{Client, ListKind};
-use crate::protocol::codes;
+use crate::wire::codes;
 
 impl Client {
     /// What the server said on connecting and everything that it lists, as a contract file holds it.

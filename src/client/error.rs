@@ -73,7 +73,7 @@ impl ClientError {
         match self {
             Self::Unreachable(_) | Self::Disconnected(_) | Self::TimedOut { .. } => true,
             Self::Http { status, .. } => matches!(status, 408 | 429 | 502..=504),
-            _ => self.code() == Some(crate::protocol::codes::BUSY),
+            _ => self.code() == Some(crate::wire::codes::BUSY),
         }
     }
 }

@@ -12,9 +12,9 @@ use super::connection::{Connection, Request};
 use super::error::{ClientError, Result};
 use super::reply::{self, Completed, Reply};
 use super::{Change, Client, negotiate};
-use crate::buffers::Recycled;
-use crate::protocol::{codes, meta_keys};
-use crate::sync::lock;
+use crate::util::buffers::Recycled;
+use crate::util::sync::lock;
+use crate::wire::{codes, object};
 
 /// The requests that 2026-07-28 took out of the protocol.
 const REMOVED: [&str; 7] = [
@@ -109,9 +109,9 @@ impl Client {
         let current = self.current();
         // The server behind a URL can be replaced by one that speaks other revisions.
         let outdated = error.code() == Some(codes::UNSUPPORTED_VERSION)
-            && request
-                .meta
-                .is_none_or(|meta| !meta.contains_key(meta_keys::PROTOCOL_VERSION))
+            && request.meta.is_none_or(|meta| {
+                !meta.contains_key(object::request_meta_object::PROTOCOL_VERSION.name)
+            })
             && current.link.is_http();
         let safe = match error {
             ClientError::Disconnected(reason) if !request.repeatable => {

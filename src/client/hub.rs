@@ -20,9 +20,9 @@ use super::transport::Link;
 use super::wire::{self, Kind};
 use super::{ClientBuilder, reply};
 use crate::Change;
-use crate::protocol::{codes, meta_keys};
-use crate::sync::lock;
 use crate::types::{ProgressNotificationParams, SubscriptionFilter};
+use crate::util::sync::lock;
+use crate::wire::{codes, object};
 
 /// How many of an older server's requests may await their handlers at once.
 const MAX_QUESTIONS: usize = 256;
@@ -151,7 +151,8 @@ impl Hub {
         if let Some(observer) = &self.options.observer {
             observer(method, params);
         }
-        let subscription = params["_meta"][meta_keys::SUBSCRIPTION_ID].as_u64();
+        let subscription =
+            params["_meta"][object::notification_meta_object::SUBSCRIPTION_ID.name].as_u64();
         match method {
             "notifications/progress" => {
                 let token = params["progressToken"].as_u64();

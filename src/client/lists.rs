@@ -12,9 +12,9 @@ use super::error::{ClientError, Result, excerpt};
 use super::reply::{self, Reply};
 use super::wire::Members;
 use super::{Client, catalog};
-use crate::protocol::codes;
-use crate::sync::lock;
 use crate::types::{Prompt, Resource, ResourceTemplate, Tool};
+use crate::util::sync::lock;
+use crate::wire::codes;
 
 /// Ends a list whose cursors never repeat and never stop.
 const MAX_PAGES: usize = 10_000;

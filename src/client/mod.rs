@@ -62,8 +62,8 @@ pub use self::transport::Transport;
 use self::wire::Members;
 pub use crate::Change;
 use crate::Revision;
-use crate::protocol::headers;
 use crate::types::{CompleteResult, GetPromptResult, ReadResourceResult};
+use crate::wire::headers;
 
 /// A connection to one server. Clones share it, and any number of requests may be in flight.
 ///
@@ -188,7 +188,7 @@ impl Client {
         let request = Request {
             method,
             params: Members::of(&params)?,
-            name: headers::name_source(method).and_then(|key| params[key].as_str()),
+            name: headers::name_source(method).and_then(|key| params[key.name].as_str()),
             meta: meta.as_ref().and_then(Value::as_object),
             ..Request::default()
         };

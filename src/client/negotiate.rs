@@ -13,8 +13,8 @@ use super::transport::OpenLink;
 use super::wire::{self, Members};
 use super::{Transport, reply};
 use crate::Revision;
-use crate::protocol::{codes, meta_keys};
 use crate::types::{Implementation, ServerCapabilities};
+use crate::wire::{codes, object};
 
 /// What a server says of itself, in either era. None of it is verified.
 #[derive(Clone, Debug, Default)]
@@ -33,7 +33,7 @@ pub struct ServerDescription {
 impl ServerDescription {
     fn read(raw: Value) -> Self {
         let info = raw["_meta"]
-            .get(meta_keys::SERVER_INFO)
+            .get(object::result_meta_object::SERVER_INFO.name)
             .unwrap_or(&raw["serverInfo"]);
         Self {
             info: reply::leniently(info.clone()).ok(),

@@ -10,7 +10,7 @@ use super::hub::Hub;
 use super::transport::OpenLink;
 use super::{Client, Transport};
 use crate::Revision;
-use crate::protocol::{headers, meta_keys};
+use crate::wire::{headers, object};
 
 /// A request to which nothing is added but an id and, on HTTP, the transport's own headers.
 #[derive(Clone, Debug)]
@@ -39,10 +39,11 @@ impl RawRequest {
     ///
     /// If `params` is neither an object nor null.
     pub fn modern(method: &str, params: Value) -> Self {
-        let name = headers::name_source(method).and_then(|key| params[key].as_str());
+        let name = headers::name_source(method).and_then(|key| params[key.name].as_str());
         let name = name.map(|name| headers::encode(name).into_owned());
         let mut request = Self::new(method, params).header(headers::METHOD, method);
-        request.message["params"]["_meta"][meta_keys::CLIENT_CAPABILITIES] = json!({});
+        request.message["params"]["_meta"][object::request_meta_object::CLIENT_CAPABILITIES.name] =
+            json!({});
         request
             .headers
             .extend(name.map(|name| (headers::NAME.to_owned(), name)));
@@ -60,7 +61,8 @@ impl RawRequest {
 
     /// Names a version both in `_meta` and in its header.
     pub fn version(mut self, version: &str) -> Self {
-        self.message["params"]["_meta"][meta_keys::PROTOCOL_VERSION] = version.into();
+        self.message["params"]["_meta"][object::request_meta_object::PROTOCOL_VERSION.name] =
+            version.into();
         self.header(headers::PROTOCOL_VERSION, version)
     }
 

@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use serde::de::IgnoredAny;
-use serde_json::Value;
 use tokio::sync::{broadcast, watch};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout};
@@ -16,25 +15,13 @@ use super::exchange::backoff;
 use super::wire::Members;
 use super::{Client, reply};
 use crate::Change;
-use crate::sync::lock;
 use crate::types::SubscriptionFilter;
+use crate::util::sync::lock;
 
 /// How many changes wait for a slow reader before it is told that it missed some.
 const BACKLOG: usize = 1024;
 /// A stream that has lasted this long is no part of a run of failures.
 const STEADY: Duration = Duration::from_secs(10);
-
-impl Change {
-    pub(super) fn announced_by(method: &str, params: &Value) -> Option<Self> {
-        Some(match method.strip_prefix("notifications/")? {
-            "tools/list_changed" => Self::Tools,
-            "prompts/list_changed" => Self::Prompts,
-            "resources/list_changed" => Self::Resources,
-            "resources/updated" => Self::Resource(params["uri"].as_str()?.to_owned()),
-            _ => return None,
-        })
-    }
-}
 
 fn changes_in(filter: &SubscriptionFilter) -> Vec<Change> {
     let lists = [

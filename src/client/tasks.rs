@@ -13,8 +13,8 @@ use super::connection::Request;
 use super::error::{ClientError, Result};
 use super::exchange::backoff;
 use super::reply;
-use crate::protocol::codes;
 use crate::types::CallToolResult;
+use crate::wire::codes;
 use mcp_lathe_schema::tasks::{self, GetTaskResult, TaskStatus};
 
 /// The pause between polls when the server suggests none.

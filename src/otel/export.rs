@@ -12,7 +12,7 @@ use opentelemetry_sdk::trace::SdkTracerProvider;
 use reqwest::Url;
 
 /// How long a server that stops waits for its collector.
-const FLUSH_PATIENCE: Duration = Duration::from_secs(3);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub(super) struct Pipeline {
     pub spans: Option<SdkTracerProvider>,
@@ -77,7 +77,7 @@ impl Pipeline {
         if spans.is_none() && metrics.is_none() {
             return Ok(None);
         }
-        crate::tls::choose();
+        crate::util::tls::choose();
         let failed = |error| format!("could not set up the OTLP exporter: {error}");
         let spans = spans.map(|url| {
             SpanExporter::builder()
@@ -128,9 +128,9 @@ impl Pipeline {
             });
         }
         drop(running);
-        if done.recv_timeout(FLUSH_PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout) {
+        if done.recv_timeout(FLUSH_TIMEOUT) == Err(mpsc::RecvTimeoutError::Timeout) {
             tracing::warn!(
-                "the collector did not take the last telemetry within {FLUSH_PATIENCE:?}"
+                "the collector did not take the last telemetry within {FLUSH_TIMEOUT:?}"
             );
         }
     }

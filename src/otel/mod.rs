@@ -2,7 +2,6 @@
 
 mod export;
 mod operation;
-mod outcome;
 mod recorder;
 
 use std::fmt;
@@ -16,7 +15,7 @@ use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::registry::LookupSpan;
 
 use self::export::Pipeline;
-pub(crate) use self::operation::{Operation, SPAN_TARGET};
+pub(crate) use self::operation::SPAN_TARGET;
 pub(crate) use self::recorder::Recorder;
 use crate::ServeError;
 

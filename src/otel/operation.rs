@@ -1,7 +1,7 @@
 //! One request or notification, from its arrival to its answer.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 use std::time::Instant;
 
 use opentelemetry::metrics::Histogram;
@@ -9,59 +9,40 @@ use opentelemetry::propagation::TextMapPropagator;
 use opentelemetry::trace::{Status, TraceContextExt};
 use opentelemetry::{Context, KeyValue};
 use opentelemetry_sdk::propagation::{BaggagePropagator, TraceContextPropagator};
-use serde_json::value::RawValue;
 use tracing::Span;
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
-use super::outcome::Outcome;
 use crate::Revision;
-use crate::engine::envelope::Envelope;
-use crate::engine::params::Params;
-use crate::engine::peer::Peer;
-use crate::engine::{Engine, Received};
-use crate::protocol::headers;
-use crate::sync::{lock, read};
+use crate::call::ServerState;
+use crate::call::peer::Peer;
+use crate::call::trace::Trace;
+use crate::util::sync::{lock, read};
+use crate::wire::envelope::Envelope;
+use crate::wire::object::{
+    call_tool_request_params, read_resource_request_params, request_meta_object,
+};
+use crate::wire::params::Params;
+use crate::wire::reply::Outcome;
+use crate::wire::{codes, headers, method};
 
 pub(crate) const SPAN_TARGET: &str = module_path!();
 
-/// Any other is reported as `_OTHER`, so that no client can make up time series.
-const METHODS: [&str; 22] = [
-    "tools/call",
-    "tools/list",
-    "prompts/get",
-    "prompts/list",
-    "resources/read",
-    "resources/list",
-    "resources/templates/list",
-    "resources/subscribe",
-    "resources/unsubscribe",
-    "completion/complete",
-    "server/discover",
-    "subscriptions/listen",
-    "tasks/get",
-    "tasks/update",
-    "tasks/cancel",
-    "initialize",
-    "ping",
-    "logging/setLevel",
-    "notifications/cancelled",
-    "notifications/initialized",
-    "notifications/progress",
-    "notifications/roots/list_changed",
+/// The conventions count these as the client's mistakes, and not as failures of the server.
+const CLIENT_MISTAKES: [i64; 5] = [
+    codes::PARSE_ERROR,
+    codes::INVALID_REQUEST,
+    codes::METHOD_NOT_FOUND,
+    codes::INVALID_PARAMS,
+    codes::LEGACY_RESOURCE_NOT_FOUND,
 ];
-
+const TRACE_KEYS: [&str; 3] = ["traceparent", "tracestate", "baggage"];
 /// A client's text can be of any size.
 const TEXT_BYTES: usize = 2048;
 
-tokio::task_local! {
-    /// The message being handled, for the call that it may start.
-    static CURRENT: Arc<Operation>;
-}
-
 pub(crate) struct Operation {
-    pub span: Span,
+    span: Span,
     context: Context,
-    method: &'static str,
+    is_stream: bool,
     started: Instant,
     duration: Option<Histogram<f64>>,
     /// What both span and metric carry, until the operation is over.
@@ -72,10 +53,6 @@ fn clipped(text: &str) -> String {
     text[..text.floor_char_boundary(TEXT_BYTES)].to_owned()
 }
 
-fn string(value: &RawValue) -> Option<String> {
-    serde_json::from_str(value.get()).ok()
-}
-
 fn header<'a>(peer: &'a Peer, name: &str) -> Option<&'a str> {
     str::from_utf8(peer.header(name).ok()??).ok()
 }
@@ -84,9 +61,7 @@ fn header<'a>(peer: &'a Peer, name: &str) -> Option<&'a str> {
 fn remote(values: [Option<String>; 3]) -> Option<Context> {
     const HEADER_BYTES: usize = 8192;
     values[0].as_ref()?;
-    let named = ["traceparent", "tracestate", "baggage"]
-        .into_iter()
-        .zip(values);
+    let named = TRACE_KEYS.into_iter().zip(values);
     let carrier: HashMap<String, String> = named
         .filter_map(|(name, value)| {
             Some((
@@ -101,18 +76,11 @@ fn remote(values: [Option<String>; 3]) -> Option<Context> {
 }
 
 /// The parent is the one in `_meta`, and then the transport's span is a link. Else that span is the parent.
-fn place(span: &Span, peer: &Peer, params: &Params) {
-    let stated = params.meta.as_ref().and_then(|meta| {
-        remote([meta.traceparent, meta.tracestate, meta.baggage].map(|value| string(value?)))
-    });
+fn set_parent(span: &Span, peer: &Peer, params: &Params) {
+    let stated = remote(TRACE_KEYS.map(|key| params.meta.named(key).optional().ok()?));
     let transport = Some(Context::current())
         .filter(Context::has_active_span)
-        .or_else(|| {
-            remote(
-                ["traceparent", "tracestate", "baggage"]
-                    .map(|name| header(peer, name).map(str::to_owned)),
-            )
-        });
+        .or_else(|| remote(TRACE_KEYS.map(|name| header(peer, name).map(str::to_owned))));
     if let (Some(_), Some(transport)) = (&stated, &transport) {
         span.add_link(transport.span().span_context().clone());
     }
@@ -123,40 +91,48 @@ fn place(span: &Span, peer: &Peer, params: &Params) {
 }
 
 /// The attribute that names the tool or prompt, if the server has it.
-fn target(engine: &Engine, method: &str, params: &Params) -> Option<KeyValue> {
-    let catalog = read(&engine.catalog);
+fn target(server: &ServerState, method: &str, params: &Params) -> Option<KeyValue> {
+    let catalog = read(&server.catalog);
     let (key, section) = match method {
-        "tools/call" => ("gen_ai.tool.name", &catalog.tools),
-        "prompts/get" => ("gen_ai.prompt.name", &catalog.prompts),
+        method::TOOLS_CALL => ("gen_ai.tool.name", &catalog.tools),
+        method::PROMPTS_GET => ("gen_ai.prompt.name", &catalog.prompts),
         _ => return None,
     };
-    let entry = section.get(params.name.as_deref()?)?;
+    let entry = section.get(&params.get(call_tool_request_params::NAME).text().ok()??)?;
     Some(KeyValue::new(key, entry.item.name.clone()))
 }
 
 fn revision(peer: &Peer, params: &Params) -> Option<Revision> {
     let stated = params
         .meta
-        .as_ref()
-        .and_then(|meta| meta.version.as_deref());
-    match stated.or_else(|| header(peer, headers::PROTOCOL_VERSION)) {
+        .get(request_meta_object::PROTOCOL_VERSION)
+        .text()
+        .ok()?;
+    match stated
+        .as_deref()
+        .or_else(|| header(peer, headers::PROTOCOL_VERSION))
+    {
         Some(name) => name.parse().ok(),
         None => peer.session().map(|client| client.revision),
     }
 }
 
 impl Operation {
-    /// `None` if the server has no telemetry, or the message is a response.
-    pub fn begin(engine: &Engine, peer: &Peer, envelope: &Envelope) -> Option<Arc<Self>> {
-        let (recorder, stated) = (engine.recorder.as_ref()?, envelope.method.as_deref()?);
-        let started = Instant::now();
-        let method = METHODS
-            .into_iter()
-            .find(|known| *known == stated)
-            .unwrap_or("_OTHER");
+    /// `None` if the message is a response.
+    pub fn begin(
+        server: &ServerState,
+        peer: &Peer,
+        envelope: &Envelope,
+        duration: Option<Histogram<f64>>,
+    ) -> Option<Self> {
+        let (stated, started) = (envelope.method.as_deref()?, Instant::now());
+        // No client may make up time series.
+        let is_known =
+            method::find(stated).is_some() || read(&server.catalog).methods.get(stated).is_some();
+        let method = if is_known { stated } else { "_OTHER" };
         let no_params = Params::default();
-        let params = envelope.params.as_deref().unwrap_or(&no_params);
-        let target = target(engine, method, params);
+        let params = envelope.params.as_ref().unwrap_or(&no_params);
+        let target = target(server, method, params);
         let name = target
             .as_ref()
             .map(|target| format!("{method} {}", target.value));
@@ -165,15 +141,19 @@ impl Operation {
             otel.name = name.as_deref().unwrap_or(method),
             otel.kind = "server"
         );
-        place(&span, peer, params);
+        set_parent(&span, peer, params);
         let context = span.context();
         if context.span().is_recording() {
+            let uri = params
+                .get(read_resource_request_params::URI)
+                .text()
+                .unwrap_or_default();
             let details = [
                 (
                     "jsonrpc.request.id",
                     envelope.id.map(|id| id.get().trim_matches('"')),
                 ),
-                ("mcp.resource.uri", params.uri.as_deref()),
+                ("mcp.resource.uri", uri.as_deref()),
                 ("mcp.session.id", header(peer, headers::SESSION_ID)),
             ];
             let present = details
@@ -189,7 +169,7 @@ impl Operation {
             ),
             (
                 "gen_ai.operation.name",
-                (method == "tools/call").then_some("execute_tool"),
+                (method == method::TOOLS_CALL).then_some("execute_tool"),
             ),
             (
                 "network.transport",
@@ -199,57 +179,46 @@ impl Operation {
         ];
         let present = common
             .into_iter()
-            .filter_map(|(key, text)| Some(KeyValue::new(key, text?)));
-        Some(Arc::new(Self {
+            .filter_map(|(key, text)| Some(KeyValue::new(key, text?.to_owned())));
+        Some(Self {
             span,
             context,
-            method,
+            is_stream: method == method::SUBSCRIPTIONS_LISTEN,
             started,
-            duration: recorder.duration.clone(),
+            duration,
             attributes: Mutex::new(Some(present.chain(target).collect())),
-        }))
+        })
     }
+}
 
-    pub fn current() -> Option<Arc<Self>> {
-        CURRENT.try_with(Arc::clone).ok()
-    }
-
-    /// Handles the message inside the span. If its reply is deferred, the call ends the operation.
-    pub fn observe(
-        self: Arc<Self>,
-        out: &mut Vec<u8>,
-        handle: impl FnOnce(&mut Vec<u8>) -> Received,
-    ) -> Received {
-        let start = out.len();
-        let received = self
-            .span
-            .in_scope(|| CURRENT.sync_scope(self.clone(), || handle(out)));
-        if received != Received::Deferred {
-            self.end(Outcome::of(&out[start..]));
-        }
-        received
-    }
-
-    /// Ends it with its reply, or with none if it was cancelled, which is how a subscription usually ends.
-    pub fn finish(&self, reply: Option<&[u8]>) {
-        self.end(match reply {
-            Some(reply) => Outcome::of(reply),
-            None if self.method == "subscriptions/listen" => Outcome::default(),
-            None => Outcome::failed("cancelled"),
-        });
+impl Trace for Operation {
+    fn span(&self) -> &Span {
+        &self.span
     }
 
     /// Work that goes on after the reply, as a task does, stays under the span without making it longer.
-    fn end(&self, Outcome { code, failure }: Outcome) {
+    fn finish(&self, outcome: Option<&Outcome>) {
         let Some(mut attributes) = lock(&self.attributes).take() else {
             return;
         };
+        let failure = match outcome {
+            Some(Outcome::Error(error)) => {
+                attributes.push(KeyValue::new(
+                    "rpc.response.status_code",
+                    error.code.to_string(),
+                ));
+                (!CLIENT_MISTAKES.contains(&error.code))
+                    .then(|| (error.code.to_string(), &*error.message))
+            }
+            Some(Outcome::ToolError) => Some(("tool_error".into(), "")),
+            // Cancellation is how a subscription usually ends.
+            None if !self.is_stream => Some(("cancelled".into(), "")),
+            _ => None,
+        };
         let span = self.context.span();
-        attributes
-            .extend(code.map(|code| KeyValue::new("rpc.response.status_code", code.to_string())));
         if let Some((kind, description)) = failure {
             attributes.push(KeyValue::new("error.type", kind));
-            span.set_status(Status::error(description));
+            span.set_status(Status::error(description.to_owned()));
         }
         if let Some(duration) = &self.duration {
             duration.record(self.started.elapsed().as_secs_f64(), &attributes);

@@ -7,7 +7,13 @@ use opentelemetry::InstrumentationScope;
 use opentelemetry::metrics::{Histogram, MeterProvider};
 
 use super::export::Pipeline;
+use super::operation::Operation;
 use super::{Destination, Telemetry};
+use crate::call::ServerState;
+use crate::call::peer::Peer;
+use crate::call::trace::{Trace, Tracer};
+use crate::util::BoxFuture;
+use crate::wire::envelope::Envelope;
 
 /// In seconds, as the conventions advise.
 const BUCKETS: [f64; 14] = [
@@ -21,7 +27,7 @@ pub(super) fn scope() -> InstrumentationScope {
 }
 
 pub(crate) struct Recorder {
-    pub(super) duration: Option<Histogram<f64>>,
+    duration: Option<Histogram<f64>>,
     pipeline: Option<Arc<Pipeline>>,
     is_flushed: AtomicBool,
 }
@@ -57,12 +63,30 @@ impl Recorder {
             is_flushed: AtomicBool::new(false),
         })
     }
+}
 
-    pub async fn flush(&self) {
-        if let Some(pipeline) = self.pipeline.clone() {
-            let _ = tokio::task::spawn_blocking(move || pipeline.flush()).await;
-            self.is_flushed.store(true, Ordering::Relaxed);
-        }
+impl Tracer for Recorder {
+    fn begin(
+        &self,
+        server: &ServerState,
+        peer: &Peer,
+        message: &Envelope,
+    ) -> Option<Arc<dyn Trace>> {
+        Some(Arc::new(Operation::begin(
+            server,
+            peer,
+            message,
+            self.duration.clone(),
+        )?))
+    }
+
+    fn flush(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async {
+            if let Some(pipeline) = self.pipeline.clone() {
+                let _ = tokio::task::spawn_blocking(move || pipeline.flush()).await;
+                self.is_flushed.store(true, Ordering::Relaxed);
+            }
+        })
     }
 }
 

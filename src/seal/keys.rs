@@ -7,8 +7,9 @@ use std::{env, fs};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
 use sha2::{Digest, Sha256};
 
-use super::{digest, random_id};
-use crate::protocol::lines::trim;
+use super::digest;
+use crate::util::lines::trim;
+use crate::util::random;
 
 pub(super) const VARIABLE: &str = "MCP_STATE_KEYS";
 const MIN_SECRET_CHARS: usize = 32;
@@ -79,7 +80,7 @@ pub(super) fn stored(server: &str) -> Key {
         tracing::warn!(
             "handles will not outlive this process, as no key can be kept ({cause}); set {VARIABLE}"
         );
-        Key::from_secret(&random_id())
+        Key::from_secret(&random::id())
     })
     .expect("a random id is long enough")
 }
@@ -103,12 +104,12 @@ fn read_or_draw(path: &Path) -> io::Result<String> {
 /// Links a finished file into place, so that of two servers that start together both read the same key.
 fn draw(path: &Path) -> io::Result<()> {
     fs::create_dir_all(path.parent().unwrap_or(path))?;
-    let draft = path.with_extension(random_id());
+    let draft = path.with_extension(random::id());
     let mut options = fs::File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     let mut file = options.write(true).create_new(true).open(&draft)?;
-    let linked = writeln!(file, "{}{}", random_id(), random_id())
+    let linked = writeln!(file, "{}{}", random::id(), random::id())
         .and_then(|()| file.sync_all())
         .and_then(|()| fs::hard_link(&draft, path));
     fs::remove_file(&draft)?;

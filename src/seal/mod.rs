@@ -3,7 +3,6 @@
 //! Format 1 is base64url of: version (1 byte), key id (4), nonce (24), then XChaCha20-Poly1305 of
 //! the expiry in Unix milliseconds (8, big-endian) and the value as JSON.
 
-mod handle;
 mod keys;
 
 use std::fmt;
@@ -16,27 +15,12 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
-pub use self::handle::Handle;
 use self::keys::{Key, VARIABLE};
 use crate::Caller;
-use crate::engine::reply::JsonBuffer;
+use crate::util::random;
+use crate::wire::json::JsonBuffer;
 
 const VERSION: u8 = 1;
-
-pub(crate) fn random<const N: usize>() -> [u8; N] {
-    let mut bytes = [0; N];
-    getrandom::fill(&mut bytes).expect("the operating system has a source of randomness");
-    bytes
-}
-
-pub(crate) fn random_number() -> u64 {
-    u64::from_le_bytes(random())
-}
-
-/// 128 random bits as text.
-pub(crate) fn random_id() -> String {
-    format!("{:032x}", u128::from_le_bytes(random()))
-}
 
 pub(crate) fn digest(text: impl AsRef<[u8]>) -> String {
     BASE64_URL_SAFE_NO_PAD.encode(&Sha256::digest(text)[..18])
@@ -93,7 +77,6 @@ impl Sealer {
     }
 
     /// The ids of the keys that were configured, which replicas can share. Ask before the first seal.
-    #[cfg(feature = "redis")]
     pub fn shared_key_ids(&self) -> Option<Vec<String>> {
         let id = |key: &Key| format!("{:08x}", u32::from_be_bytes(key.id));
         Some(self.keys.get()?.iter().map(id).collect())
@@ -139,7 +122,7 @@ impl Sealer {
     fn encrypt(&self, plain: &[u8], binding: &Binding) -> String {
         let (key, nonce, bound) = (
             &self.keys()[0],
-            random::<24>(),
+            random::bytes::<24>(),
             self.associated_data(binding),
         );
         let cipher = key.cipher.encrypt(

@@ -1,12 +1,9 @@
-//! Puts a server on its backend: memory, or the Redis that it was given.
+//! Chooses a server's backend: memory, Redis or the author's own.
 
-use std::sync::Arc;
-
-use super::{Layer, ServeError, Settings};
-use crate::backend::Memory;
-use crate::engine::{Catalog, Engine};
+use super::Settings;
+use crate::ServeError;
+use crate::backend::{Backend, MemoryBackend};
 use crate::seal::Sealer;
-use crate::tasks::Tasks;
 
 /// It may hold a password, so it is never shown.
 #[cfg(feature = "redis")]
@@ -40,28 +37,33 @@ impl super::ServeOptions {
 }
 
 impl Settings {
-    pub(super) fn into_engine(
-        self,
-        layer: Arc<Layer>,
-        catalog: Catalog,
-        sealer: Sealer,
-    ) -> Result<Arc<Engine>, ServeError> {
-        let tasks = Tasks::default();
+    pub(super) fn take_backend(&mut self, sealer: &Sealer) -> Result<Box<dyn Backend>, String> {
+        let key_ids = || {
+            sealer.shared_key_ids().ok_or(
+                "replicas that share a backend must share their sealing secrets too: \
+             set MCP_STATE_KEYS to the same value on each (`openssl rand -hex 32` makes one)",
+            )
+        };
         #[cfg(feature = "redis")]
         if let Some(RedisUrl(url)) = &self.redis {
-            let lease = self.limits.replica_lease;
-            let replica = crate::backend::redis::Replica::new(url, &self.info.name, &sealer, lease);
-            let replica = replica.map_err(ServeError::Setup)?;
-            let (built, awaited) = tokio::sync::oneshot::channel();
-            let backend = Box::new(replica.connect(awaited));
-            let engine = Arc::new(Engine::new(self, layer, catalog, sealer, backend, tasks));
-            let _ = built.send(Arc::downgrade(&engine));
-            return Ok(engine);
+            if self.backend.is_some() {
+                return Err(
+                    "the server has a backend of its own, so it cannot use Redis too".into(),
+                );
+            }
+            let redis = crate::backend::redis::Redis::new(
+                url,
+                &self.info.name,
+                &key_ids()?,
+                self.limits.replica_lease,
+            )?;
+            return Ok(Box::new(redis));
         }
-        let backend = Box::new(Memory::new(self.limits.task_bytes, tasks.watchers.clone()));
-        Ok(Arc::new(Engine::new(
-            self, layer, catalog, sealer, backend, tasks,
-        )))
+        match self.backend.take() {
+            Some(backend) if backend.is_shared() => Ok(key_ids().map(|_| backend)?),
+            Some(backend) => Ok(backend),
+            None => Ok(Box::new(MemoryBackend::new(self.limits.task_bytes))),
+        }
     }
 }
 
@@ -78,13 +80,5 @@ impl super::Server {
             ))),
             _ => Ok(self),
         }
-    }
-}
-
-impl Engine {
-    /// Waits for the first try to reach the other replicas, so that a fault in the set-up stops the start.
-    pub(crate) async fn joined(self: Arc<Self>) -> Result<Arc<Self>, ServeError> {
-        self.backend.joined().await.map_err(ServeError::Setup)?;
-        Ok(self)
     }
 }

@@ -37,7 +37,7 @@ impl Server {
     pub(super) fn start_telemetry(
         &mut self,
         collector: Option<String>,
-    ) -> Result<(), super::ServeError> {
+    ) -> Result<(), crate::ServeError> {
         let name = &self.settings.info.name;
         let telemetry = match (collector, self.settings.telemetry.take()) {
             (Some(collector), _) => Telemetry::otlp(name, &collector)?,

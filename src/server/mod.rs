@@ -1,32 +1,28 @@
 //! The builder that authors use, and the ways to start what it has built.
 
 mod backend;
-mod cache;
-mod error;
-mod handle;
-mod hook;
-mod limits;
+#[cfg(feature = "http")]
+mod http;
 mod logging;
 mod options;
 mod start;
 
-use std::any::{Any, TypeId};
-use std::collections::HashMap;
+use std::any::TypeId;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-pub(crate) use self::cache::CacheHint;
-pub use self::error::ServeError;
-pub use self::handle::{Change, ServerHandle};
-pub(crate) use self::hook::Hook;
-pub use self::hook::Next;
-pub use self::limits::Limits;
 pub use self::options::ServeOptions;
+use crate::backend::Backend;
+use crate::call::item::runtime::custom_method;
+use crate::call::state::ItemSettings;
 use crate::types::{CacheScope, Icon, Implementation};
-use crate::{Context, Item, Mount, Output, ToolError};
+use crate::wire::{CacheHint, method};
+use crate::{Context, Item, Limits, Mount, Next, Output, ServerHandle, ToolError};
 
 /// An MCP server under construction. Start with [`server!`](crate::server) or [`Server::new`].
 ///
@@ -46,7 +42,7 @@ use crate::{Context, Item, Mount, Output, ToolError};
 #[must_use = "a server does nothing until it is run or served"]
 pub struct Server {
     settings: Settings,
-    layer: Layer,
+    item_settings: ItemSettings,
     items: Vec<Item>,
     handles: Vec<ServerHandle>,
 }
@@ -60,22 +56,13 @@ pub(crate) struct Settings {
     pub modern_only: bool,
     pub client_logging: bool,
     pub state_keys: Option<Vec<String>>,
+    pub backend: Option<Box<dyn Backend>>,
     #[cfg(feature = "otel")]
     pub telemetry: Option<crate::Telemetry>,
     #[cfg(feature = "redis")]
     pub redis: Option<backend::RedisUrl>,
     #[cfg(feature = "http")]
-    pub http: crate::transport::http::HttpSettings,
-}
-
-/// What a server gives its items, and they keep when it is merged into another.
-#[derive(Default)]
-pub(crate) struct Layer {
-    pub states: HashMap<TypeId, Box<dyn Any + Send + Sync>>,
-    pub hooks: Vec<Hook>,
-    pub ignored_arguments: Vec<String>,
-    pub list_cache: Option<CacheHint>,
-    pub read_cache: Option<CacheHint>,
+    pub http: http::HttpSettings,
 }
 
 impl Server {
@@ -89,6 +76,7 @@ impl Server {
             modern_only: false,
             client_logging: false,
             state_keys: None,
+            backend: None,
             #[cfg(feature = "otel")]
             telemetry: None,
             #[cfg(feature = "redis")]
@@ -98,7 +86,7 @@ impl Server {
         };
         Self {
             settings,
-            layer: Layer::default(),
+            item_settings: ItemSettings::default(),
             items: Vec::new(),
             handles: Vec::new(),
         }
@@ -110,14 +98,49 @@ impl Server {
         self
     }
 
-    /// Offers a [`prompts!`](crate::prompts) list.
-    pub fn prompts(self, prompts: impl IntoIterator<Item = Item>) -> Self {
+    /// Offers a [`prompts!`](crate::prompts) list, or [`Prompt`](crate::Prompt)s built at run time.
+    pub fn prompts(self, prompts: impl IntoIterator<Item = impl Into<Item>>) -> Self {
         self.tools(prompts)
     }
 
-    /// Offers a [`resources!`](crate::resources) list.
-    pub fn resources(self, resources: impl IntoIterator<Item = Item>) -> Self {
+    /// Offers a [`resources!`](crate::resources) list, or [`Resource`](crate::Resource)s built at run time.
+    pub fn resources(self, resources: impl IntoIterator<Item = impl Into<Item>>) -> Self {
         self.tools(resources)
+    }
+
+    /// Serves a method of your own, to clients of every revision. The closure may capture values.
+    ///
+    /// `P` and `R` are any serde types of JSON objects, such as those that `mcp-codegen generate` wrote.
+    /// The method has the limits, authorisation, cancellation and tracing of a call, but hooks do not see it.
+    ///
+    /// ```
+    /// use mcp_lathe::prelude::*;
+    ///
+    /// #[mcp_type]
+    /// struct Text { text: String }
+    ///
+    /// let suffix = String::from("!");
+    /// let server = Server::new("acme", "1.0.0").method("acme/shout", async move |params: Text, _ctx: Context| {
+    ///     Ok(Text { text: params.text.to_uppercase() + &suffix })
+    /// });
+    /// ```
+    pub fn method<P, R, F, Fut>(self, name: impl Into<String>, function: F) -> Self
+    where
+        F: FnOnce(P, Context) -> Fut + Clone + Send + Sync + 'static,
+        Fut: Future<Output = Result<R, ToolError>> + Send + 'static,
+        P: DeserializeOwned,
+        R: Serialize,
+    {
+        let name = name.into();
+        // JSON-RPC keeps `rpc.` for itself.
+        self.tools([
+            match method::find(&name).is_some() || name.is_empty() || name.starts_with("rpc.") {
+                true => Item::faulty(format!(
+                    "the method {name:?} belongs to the protocol; name yours like `acme/forecast`"
+                )),
+                false => custom_method(name, function),
+            },
+        ])
     }
 
     /// Offers the annotated methods of a value whose `impl` block has `#[mcp_tools]`.
@@ -127,10 +150,7 @@ impl Server {
 
     /// As [`mount`](Self::mount), for a value that the rest of your program uses too.
     pub fn mount_shared<T: Mount>(self, value: Arc<T>) -> Self {
-        let with_receiver = |definition| Item {
-            receiver: Some(value.clone()),
-            ..Item::new(definition)
-        };
+        let with_receiver = |definition| Item::with_receiver(definition, value.clone());
         self.tools(T::DEFINITIONS.iter().map(with_receiver))
     }
 
@@ -138,9 +158,9 @@ impl Server {
     ///
     /// Its authorisation then guards the whole, unless this server has its own.
     pub fn merge(mut self, other: Self) -> Self {
-        let layer = Arc::new(other.layer);
+        let item_settings = Arc::new(other.item_settings);
         self.items.extend(other.items.into_iter().map(|mut item| {
-            item.layers.push(layer.clone());
+            item.settings.push(item_settings.clone());
             item
         }));
         self.handles.extend(other.handles);
@@ -166,7 +186,9 @@ impl Server {
 
     /// Supplies the value for [`State<T>`](crate::State) parameters. Each call gets a clone.
     pub fn state<T: Clone + Send + Sync + 'static>(mut self, value: T) -> Self {
-        self.layer.states.insert(TypeId::of::<T>(), Box::new(value));
+        self.item_settings
+            .states
+            .insert(TypeId::of::<T>(), Box::new(value));
         self
     }
 
@@ -187,9 +209,24 @@ impl Server {
         F: Fn(Context, Next) -> Fut + Send + Sync + 'static,
         Fut: Future<Output = Result<Output, ToolError>> + Send + 'static,
     {
-        self.layer
+        self.item_settings
             .hooks
             .push(Arc::new(move |context, next| Box::pin(hook(context, next))));
+        self
+    }
+
+    /// As [`around`](Self::around), for an `async move` closure that captures values. Each call gets a clone of them.
+    pub fn around_capturing<F, Fut>(self, hook: F) -> Self
+    where
+        F: FnOnce(Context, Next) -> Fut + Clone + Send + Sync + 'static,
+        Fut: Future<Output = Result<Output, ToolError>> + Send + 'static,
+    {
+        self.around(move |context, next| hook.clone()(context, next))
+    }
+
+    /// Keeps tasks, and reaches other replicas, through a [backend](crate::backend) of your own.
+    pub fn backend(mut self, backend: impl Backend) -> Self {
+        self.settings.backend = Some(Box::new(backend));
         self
     }
 
@@ -219,7 +256,7 @@ impl Server {
 
     /// Drops these top-level keys from arguments instead of refusing them, for hosts that add their own.
     pub fn ignore_arguments(mut self, keys: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.layer
+        self.item_settings
             .ignored_arguments
             .extend(keys.into_iter().map(Into::into));
         self
@@ -227,13 +264,13 @@ impl Server {
 
     /// The cache hint of discovery, and of listed items that have none. Default: 5 minutes, private.
     pub fn cache_lists(mut self, ttl: Duration, scope: CacheScope) -> Self {
-        self.layer.list_cache = Some(CacheHint::new(ttl, scope));
+        self.item_settings.list_cache = Some(CacheHint::new(ttl, scope));
         self
     }
 
     /// The cache hint for reads of resources that have none. Default: 0, private.
     pub fn cache_reads(mut self, ttl: Duration, scope: CacheScope) -> Self {
-        self.layer.read_cache = Some(CacheHint::new(ttl, scope));
+        self.item_settings.read_cache = Some(CacheHint::new(ttl, scope));
         self
     }
 

@@ -2,9 +2,9 @@
 
 use lexopt::prelude::*;
 
-use super::ServeError;
+use crate::ServeError;
 #[cfg(feature = "http")]
-use crate::transport::http::{HttpSettings, Place};
+use {super::http::HttpSettings, crate::transport::http::Place};
 
 /// Where and to whom [`Server::serve`](crate::Server::serve) serves. The default is stdio.
 #[derive(Debug, Default)]

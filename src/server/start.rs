@@ -8,11 +8,19 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::logging::log_to_stderr;
 use super::options::Command;
-use super::{ServeError, ServeOptions, Server};
-use crate::engine::{Catalog, Engine};
-use crate::item::{self, Entry, Item, Properties};
-use crate::seal::{self, Sealer};
+use super::{ServeOptions, Server};
+use crate::backend::BackendEvent;
+use crate::backend::message::Event;
+use crate::call::ServerState;
+use crate::call::admission::Rate;
+use crate::call::catalog::Catalog;
+use crate::call::item::{self, Entry, Properties};
+use crate::dispatch::Dispatcher;
+use crate::extensions::tasks::Tasks;
+use crate::seal::Sealer;
 use crate::transport::{lines, stdio};
+use crate::util::sync::write;
+use crate::{Change, Item, ServeError};
 
 const NOTHING_OFFERED: &str = "the server has no tools, prompts or resources. `server!()` collects the annotated functions of \
     the crate that calls it, so call it in that crate; methods need `.mount(value)`, and `Server::new` needs `.tools(tools![…])`";
@@ -29,7 +37,7 @@ impl Server {
             Ok(Command::Version) => return print(&format!("{} {}", info.name, info.version)),
             Err(error) => return fail(format!("{error}; see --help")),
         };
-        let (server, options) = match self.take_on(options) {
+        let (server, options) = match self.apply(options) {
             Ok(both) => both,
             Err(error) => return fail(error),
         };
@@ -54,19 +62,23 @@ impl Server {
     }
 
     async fn serve_on(self, options: ServeOptions, owns_runtime: bool) -> Result<(), ServeError> {
-        let (server, options) = self.take_on(options)?;
+        #[cfg_attr(not(feature = "http"), allow(unused_mut))]
+        let (server, mut options) = self.apply(options)?;
         let server = server.with_redis_from_environment()?;
         #[cfg(feature = "http")]
-        if !options.is_stdio() {
-            return crate::transport::http::serve(server, options.http).await;
+        if let Some(place) = options.http.place.take() {
+            return server.serve_http(place, options.http).await;
         }
+        #[cfg(not(feature = "http"))]
         let _ = options;
-        stdio::serve(server.start()?.joined().await?, owns_runtime).await
+        let dispatcher = Arc::new(server.start()?);
+        connect(&dispatcher).await?;
+        stdio::serve(dispatcher, owns_runtime).await
     }
 
     /// Applies the options that hold on any transport, and returns the rest.
     #[cfg_attr(not(any(feature = "otel", feature = "redis")), allow(unused_mut))]
-    fn take_on(mut self, mut options: ServeOptions) -> Result<(Self, ServeOptions), ServeError> {
+    fn apply(mut self, mut options: ServeOptions) -> Result<(Self, ServeOptions), ServeError> {
         #[cfg(feature = "otel")]
         self.start_telemetry(options.collector.take())?;
         #[cfg(feature = "redis")]
@@ -91,48 +103,39 @@ impl Server {
         reader: impl AsyncRead + Send,
         writer: impl AsyncWrite + Send,
     ) -> Result<(), ServeError> {
-        lines::serve(
-            self.start()?.joined().await?,
-            caller,
-            Box::pin(reader),
-            Box::pin(writer),
-        )
-        .await
+        let dispatcher = Arc::new(self.start()?);
+        connect(&dispatcher).await?;
+        lines::serve(dispatcher, caller, Box::pin(reader), Box::pin(writer)).await
     }
 
-    #[cfg(feature = "http")]
-    pub(crate) fn http_settings(&mut self) -> &mut crate::transport::http::HttpSettings {
-        &mut self.settings.http
-    }
-
-    /// Reports every fault at once.
-    pub(crate) fn start(mut self) -> Result<Arc<Engine>, ServeError> {
+    /// Checks the server, and reports every fault at once.
+    pub(super) fn start(mut self) -> Result<Dispatcher, ServeError> {
         #[cfg(feature = "otel")]
         self.start_telemetry(None)?;
-        let layer = Arc::new(self.layer);
+        let (mut settings, item_settings) = (self.settings, Arc::new(self.item_settings));
         let mut catalog = Catalog {
             is_open: !self.handles.is_empty(),
             ..Catalog::default()
         };
-        let mut faults = Vec::new();
+        let (mut faults, mut properties) = (Vec::new(), Properties::default());
         if self.items.is_empty() && !catalog.is_open {
             faults.push(NOTHING_OFFERED.to_owned());
         }
-        let mut properties = Properties::default();
-        for mut item in self.items {
-            item.layers.push(layer.clone());
-            faults.extend(
-                Entry::new(item, &mut properties)
-                    .and_then(|entry| catalog.insert(entry))
-                    .err(),
-            );
-        }
-        for (id, settings) in &self.settings.extensions {
+        let mut add = |catalog: &mut Catalog, mut item: Item| {
+            item.settings.push(item_settings.clone());
+            Entry::new(item, &mut properties).and_then(|entry| catalog.insert(entry))
+        };
+        faults.extend(
+            self.items
+                .into_iter()
+                .filter_map(|item| add(&mut catalog, item).err()),
+        );
+        for (id, settings) in &settings.extensions {
             if !is_extension_id(id) || !settings.is_object() {
                 faults.push(format!("the extension {id:?} needs an id like `com.example/name`, and an object of settings"));
             }
         }
-        let sealer = Sealer::new(&self.settings.info.name, self.settings.state_keys.take());
+        let sealer = Sealer::new(&settings.info.name, settings.state_keys.take());
         let Some(sealer) = sealer
             .map_err(|fault| faults.push(fault))
             .ok()
@@ -141,12 +144,37 @@ impl Server {
             faults.sort();
             return Err(ServeError::Setup(faults.join("\n")));
         };
-        let engine = self.settings.into_engine(layer, catalog, sealer)?;
+
+        let backend = settings.take_backend(&sealer).map_err(ServeError::Setup)?;
+        let server = Arc::new(ServerState {
+            item_settings: item_settings.clone(),
+            client_logging: settings.client_logging,
+            catalog: catalog.into(),
+            #[cfg(feature = "otel")]
+            tracer: settings
+                .telemetry
+                .and_then(crate::otel::Recorder::new)
+                .map(|it| Box::new(it) as _),
+            ..ServerState::new(&settings.info, settings.limits, sealer, backend)
+        });
+        let tasks = Tasks::new(server.clone());
+        for method in tasks.methods() {
+            add(&mut write(&server.catalog), method).map_err(ServeError::Setup)?;
+        }
+        route_backend_events(&server, &tasks);
         self.handles
             .iter()
-            .try_for_each(|handle| handle.connect(&engine))
+            .try_for_each(|handle| handle.connect(&server))
             .map_err(ServeError::Setup)?;
-        Ok(engine)
+        Ok(Dispatcher {
+            rate: Rate::new(server.limits.requests_per_second),
+            server,
+            info: settings.info,
+            instructions: settings.instructions,
+            declared_extensions: settings.extensions,
+            extensions: vec![tasks],
+            modern_only: settings.modern_only,
+        })
     }
 
     /// What its author should mend in the types of its functions. Faults of the start are left out.
@@ -162,15 +190,35 @@ impl Server {
         };
         functions.flat_map(review).collect()
     }
+}
 
-    /// The engine behind a detached context.
-    pub(crate) fn idle_engine() -> Arc<Engine> {
-        let mut server = Self::new("detached", "0").state_keys([seal::random_id()]);
-        server.handle();
-        server
-            .start()
-            .expect("a server with no items has no faults")
-    }
+/// Waits for the first try to reach the backend, so that a fault in the set-up stops the start.
+pub(super) async fn connect(dispatcher: &Dispatcher) -> Result<(), ServeError> {
+    dispatcher
+        .server
+        .backend
+        .connected()
+        .await
+        .map_err(ServeError::Setup)
+}
+
+/// The server owns its backend, so the backend holds it weakly.
+fn route_backend_events(server: &Arc<ServerState>, tasks: &Arc<Tasks>) {
+    let (weak_server, tasks) = (Arc::downgrade(server), Arc::downgrade(tasks));
+    server.backend.start(Arc::new(move |event| {
+        let Some(server) = weak_server.upgrade() else {
+            return;
+        };
+        let for_calls = match &event {
+            BackendEvent::Message(message) => Some(message.0.clone()),
+            BackendEvent::Missed => Some(Event::Changed(Change::Missed)),
+            _ => None,
+        };
+        if let Some(event) = for_calls {
+            server.events.deliver(event);
+        }
+        tasks.upgrade().inspect(|tasks| tasks.on_event(event));
+    }));
 }
 
 /// A `_meta` key with a prefix: labels between dots, a slash and a name.

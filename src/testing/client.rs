@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use crate::client::{
     Answer, Client, ClientBuilder, ClientError, HandlerError, ToolResultExt, Transport,
 };
-use crate::sync::lock;
 use crate::types::CallToolResult;
+use crate::util::sync::lock;
 use crate::{Caller, Revision, Server};
 
 /// Calls a server in memory, with no process or socket, and answers its questions from a script.

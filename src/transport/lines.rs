@@ -7,12 +7,14 @@ use std::sync::Arc;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::time::sleep;
 
-use crate::buffers::Recycled;
-use crate::engine::outlet::{Framing, Outgoing};
-use crate::engine::peer::Peer;
-use crate::engine::reply::Fault;
-use crate::engine::{Engine, Received};
-use crate::protocol::lines::{Line, LineReader};
+use crate::call::outgoing::{DirectWrite, Framing, Outgoing};
+use crate::call::peer::Peer;
+use crate::call::{FLUSH_TIMEOUT, ServerState};
+use crate::dispatch::Dispatcher;
+use crate::util::buffers::Recycled;
+use crate::util::lines::{Line, LineReader};
+use crate::wire::RpcError;
+use crate::wire::reply::Received;
 use crate::{Caller, ServeError};
 
 /// Replies go out together up to this size.
@@ -20,22 +22,30 @@ const WRITE_BATCH: usize = 64 * 1024;
 /// With this much unread by the client, no more requests are read.
 const REPLY_BACKLOG: usize = 16 << 20;
 
+pub(super) fn new_peer(direct_write: Option<DirectWrite>) -> Peer {
+    Peer::new(Framing {
+        after: b"\n",
+        direct_write,
+        ..Framing::default()
+    })
+}
+
 pub(crate) async fn serve(
-    engine: Arc<Engine>,
+    dispatcher: Arc<Dispatcher>,
     caller: Option<Caller>,
     reader: Pin<Box<dyn AsyncRead + Send + '_>>,
     writer: Pin<Box<dyn AsyncWrite + Send + '_>>,
 ) -> Result<(), ServeError> {
-    let mut peer = Peer::new(Framing::Lines(None));
+    let mut peer = new_peer(None);
     peer.caller = caller.map(Arc::new);
     let peer = Arc::new(peer);
     let _closing = CloseOnDrop(&peer);
-    let mut inbox = Inbox::new(&engine, &peer, reader);
+    let mut input = Input::new(&dispatcher, &peer, reader);
     let reading = async {
-        while inbox.receive().await? {}
+        while input.receive().await? {}
         Ok(())
     };
-    converse(&engine, &peer, reading, write(&peer, writer)).await
+    run_connection(&dispatcher.server, &peer, reading, write(&peer, writer)).await
 }
 
 /// Ends the connection's calls and streams if its future is dropped.
@@ -43,13 +53,13 @@ struct CloseOnDrop<'a>(&'a Peer);
 
 impl Drop for CloseOnDrop<'_> {
     fn drop(&mut self) {
-        self.0.outlet.close();
+        self.0.outgoing.close();
     }
 }
 
 /// Runs until input ends or the server stops, then finishes accepted work and flushes it.
-pub(super) async fn converse(
-    engine: &Engine,
+pub(super) async fn run_connection(
+    server: &ServerState,
     peer: &Peer,
     reading: impl Future<Output = io::Result<()>>,
     writing: impl Future<Output = io::Result<()>>,
@@ -57,16 +67,16 @@ pub(super) async fn converse(
     let drained = async {
         let read = tokio::select! {
             read = reading => read,
-            _ = engine.stopping.wait() => Ok(()),
-            _ = peer.outlet.closed.wait() => Ok(()),
+            _ = server.stopping.wait() => Ok(()),
+            _ = peer.outgoing.closed.wait() => Ok(()),
         };
-        engine.shut_down().await;
-        peer.outlet.end();
+        server.shut_down().await;
+        peer.outgoing.end();
         read
     };
     let unread = async {
-        engine.stopping.wait().await;
-        sleep(engine.limits.shutdown + 2 * crate::engine::LAST_WORDS).await;
+        server.stopping.wait().await;
+        sleep(server.limits.shutdown + 2 * FLUSH_TIMEOUT).await;
     };
     tokio::select! {
         (read, written) = async { tokio::join!(drained, writing) } => {
@@ -79,19 +89,19 @@ pub(super) async fn converse(
 }
 
 /// The reading half of a connection.
-pub(super) struct Inbox<R> {
-    engine: Arc<Engine>,
+pub(super) struct Input<R> {
+    dispatcher: Arc<Dispatcher>,
     peer: Arc<Peer>,
     lines: LineReader<R>,
     replies: Vec<u8>,
 }
 
-impl<R: AsyncRead + Unpin> Inbox<R> {
-    pub fn new(engine: &Arc<Engine>, peer: &Arc<Peer>, reader: R) -> Self {
+impl<R: AsyncRead + Unpin> Input<R> {
+    pub fn new(dispatcher: &Arc<Dispatcher>, peer: &Arc<Peer>, reader: R) -> Self {
         Self {
-            engine: engine.clone(),
+            dispatcher: dispatcher.clone(),
             peer: peer.clone(),
-            lines: LineReader::new(reader, engine.limits.message_bytes),
+            lines: LineReader::new(reader, dispatcher.server.limits.message_bytes),
             replies: Vec::new(),
         }
     }
@@ -99,33 +109,33 @@ impl<R: AsyncRead + Unpin> Inbox<R> {
     /// Reads once, and takes in the messages that this completes. `false` is the end of input.
     pub async fn receive(&mut self) -> io::Result<bool> {
         let Self {
-            engine,
+            dispatcher,
             peer,
             lines,
             replies,
         } = self;
-        peer.outlet.backlog_below(REPLY_BACKLOG).await;
+        peer.outgoing.backlog_below(REPLY_BACKLOG).await;
         if !lines.fill().await? {
             return Ok(false);
         }
         while let Some(line) = lines.next() {
             let received = match line {
-                Line::Message(message) => engine.receive(peer, message, replies),
+                Line::Message(message) => dispatcher.receive(peer, message, replies),
                 Line::TooLong => {
-                    let fault = Fault::too_large(engine.limits.message_bytes);
-                    Received::Replied(fault.write(None, replies))
+                    let error = RpcError::too_large(dispatcher.server.limits.message_bytes);
+                    Received::Replied(error.write(None, replies))
                 }
             };
             if let Received::Replied(_) = received {
                 replies.push(b'\n');
             }
             if replies.len() >= WRITE_BATCH {
-                peer.outlet.send_lines(replies);
-                peer.outlet.backlog_below(REPLY_BACKLOG).await;
+                peer.outgoing.send_lines(replies);
+                peer.outgoing.backlog_below(REPLY_BACKLOG).await;
             }
         }
         if !replies.is_empty() {
-            peer.outlet.send_lines(replies);
+            peer.outgoing.send_lines(replies);
         }
         Ok(true)
     }
@@ -133,7 +143,7 @@ impl<R: AsyncRead + Unpin> Inbox<R> {
 
 pub(super) async fn write(peer: &Peer, mut writer: impl AsyncWrite + Unpin) -> io::Result<()> {
     let _closing = CloseOnDrop(peer);
-    while let Outgoing::Bytes(bytes) = peer.outlet.next().await {
+    while let Outgoing::Bytes(bytes) = peer.outgoing.next().await {
         writer.write_all(Recycled(bytes).as_ref()).await?;
         writer.flush().await?;
     }

@@ -6,11 +6,11 @@ use std::time::Duration;
 use tokio::task::JoinSet;
 
 use crate::ServeError;
-use crate::engine::Engine;
+use crate::call::ServerState;
 
 /// Listens until the set is dropped. The server stops `drain` after the first signal, or at the second.
 pub(super) fn stop_on_signal(
-    engine: &Arc<Engine>,
+    server: &Arc<ServerState>,
     drain: Duration,
 ) -> Result<JoinSet<()>, ServeError> {
     #[cfg(unix)]
@@ -28,7 +28,7 @@ pub(super) fn stop_on_signal(
     );
     let mut first = first.map_err(ServeError::io("listen for signals"))?;
     let mut second = second.map_err(ServeError::io("listen for signals"))?;
-    let (engine, mut listening) = (engine.clone(), JoinSet::new());
+    let (server, mut listening) = (server.clone(), JoinSet::new());
     listening.spawn(async move {
         let mut signalled = async || {
             tokio::select! {
@@ -37,9 +37,9 @@ pub(super) fn stop_on_signal(
             }
         };
         signalled().await;
-        let _ = engine.draining.set(());
+        let _ = server.draining.set(());
         let _ = tokio::time::timeout(drain, signalled()).await;
-        let _ = engine.stopping.set(());
+        let _ = server.stopping.set(());
     });
     Ok(listening)
 }

@@ -1,11 +1,12 @@
 //! The line transport on this process's standard streams.
 //!
 //! Reading and writing each have a thread and block. That works on pipes, files and terminals alike,
-//! and a quick call costs no hand-over between threads.
+//! and a fast call costs no hand-over between threads.
 
 use std::fs::File;
 use std::io::{self, Write};
 use std::pin::Pin;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll};
 
@@ -15,29 +16,32 @@ use tokio::sync::oneshot;
 
 use super::{lines, os, signals};
 use crate::ServeError;
-use crate::engine::Engine;
-use crate::engine::outlet::Framing;
-use crate::engine::peer::Peer;
-use crate::engine::plain::Turn;
-use crate::sync::lock;
+use crate::call::ServerState;
+use crate::dispatch::Dispatcher;
+use crate::util::sync::lock;
 
 /// On an author's runtime, plain functions keep to its pool: it may set their stack size, and waits for them.
-pub(crate) async fn serve(engine: Arc<Engine>, owns_runtime: bool) -> Result<(), ServeError> {
-    let _signals = signals::stop_on_signal(&engine, std::time::Duration::ZERO)?;
+pub(crate) async fn serve(
+    dispatcher: Arc<Dispatcher>,
+    owns_runtime: bool,
+) -> Result<(), ServeError> {
+    let _signals = signals::stop_on_signal(&dispatcher.server, std::time::Duration::ZERO)?;
     let (input, output) =
         os::take_standard_streams().map_err(ServeError::io("take over the standard streams"))?;
     let output = Arc::new(output);
-    let shortcut = output.clone();
-    let peer = Arc::new(Peer::new(Framing::Lines(Some(Box::new(move |bytes| {
-        os::write_if_ready(&shortcut, bytes)
-    })))));
+    let direct = output.clone();
+    let peer = Arc::new(lines::new_peer(Some(Box::new(move |bytes| {
+        os::write_if_ready(&direct, bytes)
+    }))));
+
     let (ended, end) = oneshot::channel();
-    let reader = Reader {
-        inbox: lines::Inbox::new(&engine, &peer, Blocking(Arc::new(input))),
+    let reader = InputThread {
+        input: lines::Input::new(&dispatcher, &peer, Blocking(Arc::new(input))),
         ended: Some(ended),
+        server: dispatcher.server.clone(),
         runs_functions: owns_runtime,
     };
-    Reader::start(Arc::new(Mutex::new(reader)), Handle::current());
+    InputThread::start(Arc::new(Mutex::new(reader)), Handle::current());
     let reading = async { end.await.map_err(io::Error::other)? };
 
     let writing = async {
@@ -47,7 +51,7 @@ pub(crate) async fn serve(engine: Arc<Engine>, owns_runtime: bool) -> Result<(),
         })?;
         end.await.map_err(io::Error::other)?
     };
-    lines::converse(&engine, &peer, reading, writing).await
+    lines::run_connection(&dispatcher.server, &peer, reading, writing).await
 }
 
 /// Not one of the runtime's blocking threads, which it would wait for when it is dropped.
@@ -56,14 +60,15 @@ fn on_thread(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()>
     thread.spawn(work).map(drop)
 }
 
-/// Its thread may also run quick plain functions. If one blocks, a new thread reads on.
-struct Reader {
-    inbox: lines::Inbox<Blocking>,
+/// Its thread may also run fast plain functions. If one blocks, a new thread reads on.
+struct InputThread {
+    input: lines::Input<Blocking>,
     ended: Option<oneshot::Sender<io::Result<()>>>,
+    server: Arc<ServerState>,
     runs_functions: bool,
 }
 
-impl Reader {
+impl InputThread {
     fn start(reader: Arc<Mutex<Self>>, runtime: Handle) {
         let shared = reader.clone();
         if let Err(error) = on_thread("mcp-read", move || Self::read(&shared, &runtime)) {
@@ -72,18 +77,24 @@ impl Reader {
     }
 
     fn read(reader: &Arc<Mutex<Self>>, runtime: &Handle) {
-        let runs_functions = lock(reader).runs_functions;
+        let (server, runs_functions) = {
+            let reader = lock(reader);
+            (reader.server.clone(), reader.runs_functions)
+        };
+        server.scheduler.is_manual.store(true, Ordering::Relaxed);
         loop {
-            let (received, turn) = Turn::gather(|| runtime.block_on(lock(reader).inbox.receive()));
+            let received = runtime.block_on(lock(reader).input.receive());
             if !matches!(received, Ok(true)) {
                 return lock(reader).end(received.map(drop));
             }
-            let Some(turn) = turn else { continue };
+            let Some(batch) = server.scheduler.take() else {
+                continue;
+            };
             if !runs_functions {
-                turn.break_up();
+                batch.split_up();
             } else {
                 let (reader, runtime) = (reader.clone(), runtime.clone());
-                if !turn.run_here(Box::new(|| Self::start(reader, runtime))) {
+                if !batch.run_here(Box::new(|| Self::start(reader, runtime))) {
                     return;
                 }
             }

@@ -18,12 +18,12 @@ fn this() -> Ident {
 fn conversion(function: &Function) -> TokenStream {
     let (kind, returns) = (kind_name(function.kind), &function.returns);
     quote_spanned! {returns.span()=>
-        (&&&(&&&::mcp_lathe::__private::Returns::<::mcp_lathe::kind::#kind, #returns>::PROBE).__split()).__conversion()
+        (&&&(&&&::mcp_lathe::__private::Returns::<::mcp_lathe::kind::#kind, #returns>::NEW).__split()).__conversion()
     }
 }
 
 fn injected(ty: &syn::Type) -> TokenStream {
-    quote_spanned!(ty.span()=> <#ty as ::mcp_lathe::__private::Injected>)
+    quote_spanned!(ty.span()=> <#ty as ::mcp_lathe::FromContext>)
 }
 
 pub fn needs(function: &Function) -> Vec<TokenStream> {
@@ -57,8 +57,8 @@ pub fn start(function: &Function, owner: Option<&Owner>, arguments: &Arguments) 
             .and_then(|_| bindings.next())
             .unwrap_or_else(|| {
                 let variable = format_ident!("__supplied{index}", span = Span::mixed_site());
-                let ty = injected(&parameter.ty);
-                setup.extend(quote!(let #variable = #ty::inject(#call)?;));
+                let ty = &parameter.ty;
+                setup.extend(quote!(let #variable = #call.extract::<#ty>()?;));
                 variable
             });
         values.push(match parameter.passing {
@@ -86,9 +86,9 @@ pub fn start(function: &Function, owner: Option<&Owner>, arguments: &Arguments) 
     let running = if function.is_async && !borrows {
         quote_spanned!(ident.span()=> #conversion.after(__lathe::Box::pin(#path(#(#values),*))))
     } else if function.is_async {
-        quote_spanned!(ident.span()=> __lathe::Box::pin(async move { #conversion.apply(#path(#(#values),*).await) }))
+        quote_spanned!(ident.span()=> __lathe::Work::Async(__lathe::Box::pin(async move { #conversion.apply(#path(#(#values),*).await) })))
     } else {
-        quote!(#call.blocking(__lathe::Box::new(move || #conversion.apply(#path(#(#values),*)))))
+        quote!(__lathe::Work::Plain(__lathe::Box::new(move || #conversion.apply(#path(#(#values),*)))))
     };
     let signature =
         quote!((#call: &__lathe::Invocation<'_>) -> __lathe::Started<::mcp_lathe::Output>);
@@ -130,17 +130,16 @@ fn helper(path: &syn::Path, typed: Option<&Ident>) -> TokenStream {
     let receive = is_method.then(|| quote!(let #this = #call.receiver::<Self>()?;));
     let receiver = is_method.then(|| quote!(&*#this,));
     let context = Ident::new("__context", Span::mixed_site());
-    let pace = Ident::new("__pace", Span::mixed_site());
+    let asyncness = Ident::new("__asyncness", Span::mixed_site());
     let values = Vec::from_iter(typed.into_iter().chain([&context]));
     let run = quote_spanned!(path.span()=> #path(#receiver #(#values),*));
     let probe = quote_spanned!(path.span()=> #path(#receiver #(#values.clone()),*));
-    let work =
-        quote_spanned!(path.span()=> __lathe::Box::pin(async move { #pace.future(#run).await }));
+    let work = quote_spanned!(path.span()=> __lathe::Box::pin(async move { #asyncness.future(#run).await }));
     quote!({
         #receive
         let #context = #call.context();
-        let #pace = (&__lathe::Pace::of(|| #probe)).__pace();
-        __lathe::Ok(#pace.run(#call, #work))
+        let #asyncness = (&__lathe::Asyncness::of(|| #probe)).__asyncness();
+        __lathe::Ok(#asyncness.run(#call, #work))
     })
 }
 

@@ -9,7 +9,6 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use self::arguments::Arguments;
 use crate::function::Function;
 use crate::options::Kind;
-use crate::template::Template;
 
 /// The `impl` block around a method.
 pub struct Owner {
@@ -69,7 +68,6 @@ pub fn definition(function: &Function, owner: Option<&Owner>) -> TokenStream {
     fields.optional("ttl_ms", options.ttl_ms);
     fields.optional("public", options.public);
     fields.optional("uri", options.uri.as_ref());
-    fields.optional("template", function.template.as_ref().and_then(template));
     fields.optional("input_schema", options.input_schema.as_ref());
     fields.optional("list", options.list.as_ref().map(adapter::lister));
     fields.list("completers", &adapter::completers(function));
@@ -78,10 +76,10 @@ pub fn definition(function: &Function, owner: Option<&Owner>) -> TokenStream {
 
     quote!({
         #[allow(unused_imports)]
-        use ::mcp_lathe::__private::{self as __lathe, probes::*};
+        use ::mcp_lathe::__private::{self as __lathe, autoref::*};
         #items
         __lathe::Definition {
-            kind: __lathe::Kind::#kind,
+            kind: __lathe::ItemKind::#kind,
             name: #name,
             place: #place,
             module: ::core::module_path!(),
@@ -121,16 +119,4 @@ impl Fields {
             self.0.extend(quote!(#name: &[#(#values),*],));
         }
     }
-}
-
-fn template(template: &Template) -> Option<TokenStream> {
-    let (groups, query_opener) = (&template.groups, template.query_opener);
-    let variables = template.variables.iter().map(|variable| {
-        let (name, extent) = (&variable.name, format_ident!("{}", format!("{:?}", variable.extent)));
-        let separator = variable.separator.map_or(quote!(__lathe::None), |c| quote!(__lathe::Some(#c)));
-        quote!(__lathe::Variable { name: #name, extent: __lathe::Extent::#extent, separator: #separator })
-    });
-    (!template.variables.is_empty()).then(|| {
-        quote!(__lathe::Template { groups: &[#(#groups),*], query_opener: #query_opener, variables: &[#(#variables),*] })
-    })
 }

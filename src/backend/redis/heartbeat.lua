@@ -1,13 +1,13 @@
 -- Renews a replica's lease by Redis's clock. Returns tasks that no live replica holds, each with its stamp.
 local replicas = KEYS[1]
-local me, lease_ms, task_prefix, most, may_judge = unpack(ARGV)
+local me, lease_ms, task_prefix, most, may_expire_others = unpack(ARGV)
 
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 redis.call('ZADD', replicas, now + lease_ms, me)
 
 local holders = { 'anyone' }
-if may_judge == '1' then
+if may_expire_others == '1' then
   holders = redis.call('ZRANGEBYSCORE', replicas, '-inf', now)
   table.insert(holders, 'anyone')
 end

@@ -3,10 +3,10 @@
 //! Under `mcp:NAME:` it keeps `task:ID` (a hash), `replicas` (leases), `replicas:REPLICA` (the
 //! tasks that one holds) and `settings` (those of older clients). `events:DB` is its one channel.
 
-mod link;
+mod connection;
 mod outbox;
 
-use std::sync::{Arc, LazyLock, Weak};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -15,19 +15,18 @@ use redis::io::tcp::TcpSettings;
 use redis::{Client, IntoConnectionInfo, RedisError, Script};
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
-use tokio::sync::{SetOnce, oneshot, watch};
+use tokio::sync::{SetOnce, watch};
 use tokio::task::JoinSet;
 
 use self::outbox::Outbox;
-use super::{Backend, Custody, Part, Pending, StoreError, Write, encode};
-use crate::engine::Engine;
-use crate::engine::events::Event;
-use crate::seal::{self, Sealer};
+use super::message::Event;
+use super::{Backend, BoxFuture, EventSink, Message, Owner, Part, StoreError, Write, encode};
+use crate::util::random;
 
 static WRITE: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("write.lua")));
 
 #[derive(Serialize, Deserialize)]
-enum Message<E = Event> {
+enum ChannelMessage<E = Event> {
     Event {
         from: u64,
         event: E,
@@ -42,10 +41,10 @@ enum State {
     Down(StoreError),
 }
 
-/// A replica that has been checked, and is yet to connect.
-pub(crate) struct Replica {
+/// This process, as the other replicas know it.
+struct Replica {
     client: Client,
-    runtime: Handle,
+    events: SetOnce<EventSink>,
     /// Tells this replica's messages from those of the others.
     number: u64,
     /// The number and the ids of its sealing keys, for the others to compare with theirs.
@@ -63,17 +62,18 @@ pub(crate) struct Replica {
 
 pub(crate) struct Redis {
     replica: Arc<Replica>,
-    /// Ends the connections along with the engine.
-    _link: JoinSet<()>,
+    /// Ends the connections along with the server.
+    _connections: JoinSet<()>,
 }
 
-impl Replica {
-    /// No error quotes the URL, which may hold a password.
-    pub fn new(url: &str, server: &str, sealer: &Sealer, lease: Duration) -> Result<Self, String> {
-        let key_ids = sealer.shared_key_ids().ok_or(
-            "replicas that share a Redis must share their sealing secrets too: \
-             set MCP_STATE_KEYS to the same value on each (`openssl rand -hex 32` makes one)",
-        )?;
+impl Redis {
+    /// Connects in the background once it is started, again and again if need be. No error quotes the URL, which may hold a password.
+    pub fn new(
+        url: &str,
+        server: &str,
+        key_ids: &[String],
+        lease: Duration,
+    ) -> Result<Self, String> {
         let client = url
             .trim()
             .into_connection_info()
@@ -85,13 +85,13 @@ impl Replica {
             })?;
         let runtime = Handle::try_current()
             .map_err(|_| "a server that uses Redis has to start inside a tokio runtime")?;
-        crate::tls::choose();
-        let number = seal::random_number();
+        crate::util::tls::choose();
+        let number = random::number();
         let prefix = format!("mcp:{}:", utf8_percent_encode(server, NON_ALPHANUMERIC));
         let database = client.get_connection_info().redis_settings().db();
-        Ok(Self {
+        let replica = Arc::new(Replica {
             client,
-            runtime,
+            events: SetOnce::new(),
             number,
             name: format!("{number:016x},{}", key_ids.join(",")),
             channel: format!("{prefix}events:{database}"),
@@ -102,19 +102,17 @@ impl Replica {
             joined: SetOnce::new(),
             leaving: SetOnce::new(),
             left: SetOnce::new(),
+        });
+        let mut connections = JoinSet::new();
+        connections.spawn_on(replica.clone().stay_connected(), &runtime);
+        Ok(Self {
+            replica,
+            _connections: connections,
         })
     }
+}
 
-    /// Connects in the background once the engine is built, again and again if need be.
-    pub fn connect(self, engine: oneshot::Receiver<Weak<Engine>>) -> Redis {
-        let (replica, mut link) = (Arc::new(self), JoinSet::new());
-        link.spawn_on(replica.clone().stay_linked(engine), &replica.runtime);
-        Redis {
-            replica,
-            _link: link,
-        }
-    }
-
+impl Replica {
     fn key(&self, name: &str) -> String {
         format!("{}{name}", self.prefix)
     }
@@ -129,7 +127,7 @@ impl Replica {
 
     fn message(&self, event: &Event) -> String {
         let from = self.number;
-        encode(&Message::Event { from, event })
+        encode(&ChannelMessage::Event { from, event })
     }
 
     /// Fails at once while Redis is known to be down.
@@ -159,6 +157,10 @@ fn failure(error: RedisError) -> StoreError {
 }
 
 impl Backend for Redis {
+    fn start(&self, events: EventSink) {
+        let _ = self.replica.events.set(events);
+    }
+
     fn is_shared(&self) -> bool {
         true
     }
@@ -167,7 +169,7 @@ impl Backend for Redis {
         &'a self,
         id: &'a str,
         part: Part,
-    ) -> Pending<'a, Result<Option<String>, StoreError>> {
+    ) -> BoxFuture<'a, Result<Option<String>, StoreError>> {
         let mut read = redis::cmd("HGET");
         read.arg(self.replica.task_key(id)).arg(match part {
             Part::Record => "record",
@@ -179,19 +181,19 @@ impl Backend for Redis {
         })
     }
 
-    fn write<'a>(&'a self, write: Write<'a>) -> Pending<'a, Result<bool, StoreError>> {
+    fn write<'a>(&'a self, write: Write<'a>) -> BoxFuture<'a, Result<bool, StoreError>> {
         let replica = &*self.replica;
         Box::pin(async move {
             let mut connection = replica.connection().await?;
-            let holder = match write.custody {
-                Custody::Unchanged => "unchanged",
-                Custody::Mine => &replica.name,
-                Custody::Anyone => "anyone",
-                Custody::Ended => "",
+            let holder = match write.owner {
+                Owner::Unchanged => "unchanged",
+                Owner::Mine => &replica.name,
+                Owner::Anyone => "anyone",
+                Owner::Ended => "",
             };
             let news = write
-                .is_news
-                .then(|| encode(&<Message>::Task(write.id.into())));
+                .notifies
+                .then(|| encode(&<ChannelMessage>::Task(write.id.into())));
             WRITE
                 .key(replica.task_key(write.id))
                 .key(replica.key("replicas"))
@@ -211,22 +213,20 @@ impl Backend for Redis {
         })
     }
 
-    fn relay(&self, event: &Event) -> bool {
+    fn publish(&self, message: Message) -> bool {
         let replica = &self.replica;
         let is_down = matches!(*replica.state.borrow(), State::Down(_));
-        // Its sender is told that it went nowhere, so it must not arrive later.
-        if is_down && matches!(event, Event::Answer { .. }) {
-            return false;
-        }
-        let is_setting = matches!(event, Event::Prefer { .. });
-        replica.outbox.push(replica.message(event), is_setting)
+        !(is_down && message.is_urgent())
+            && replica
+                .outbox
+                .push(replica.message(&message.0), message.is_setting())
     }
 
-    fn joined(&self) -> Pending<'_, Result<(), String>> {
+    fn connected(&self) -> BoxFuture<'_, Result<(), String>> {
         Box::pin(async { self.replica.joined.wait().await.clone() })
     }
 
-    fn leave(&self) -> Pending<'_, ()> {
+    fn close(&self) -> BoxFuture<'_, ()> {
         Box::pin(async {
             let _ = self.replica.leaving.set(());
             self.replica.left.wait().await;

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::Notify;
 
-use crate::sync::lock;
+use crate::util::sync::lock;
 
 const MAX_BYTES: usize = 16 << 20;
 /// Redis drops a subscriber that is 8 MiB behind for a minute, so one message must stay below that.
@@ -13,7 +13,7 @@ const MESSAGE_BYTES: usize = 4 << 20;
 const BATCH: usize = 256;
 
 #[derive(Clone)]
-pub(super) struct Letter {
+pub(super) struct QueuedMessage {
     pub text: Arc<str>,
     /// Whether replicas that start later need it too.
     pub is_setting: bool,
@@ -27,7 +27,7 @@ pub(super) struct Outbox {
 
 #[derive(Default)]
 struct Queue {
-    letters: VecDeque<Letter>,
+    messages: VecDeque<QueuedMessage>,
     bytes: usize,
     has_overflowed: bool,
 }
@@ -46,17 +46,17 @@ impl Outbox {
         if has_room {
             queue.bytes += text.len();
             let text = text.into();
-            queue.letters.push_back(Letter { text, is_setting });
+            queue.messages.push_back(QueuedMessage { text, is_setting });
         }
         queue.has_overflowed |= !has_room;
         self.filled.notify_one();
         has_room
     }
 
-    /// The oldest letters. They stay until they are [`sent`](Self::sent).
-    pub fn peek(&self) -> Vec<Letter> {
+    /// The oldest messages. They stay until they are [`sent`](Self::sent).
+    pub fn peek(&self) -> Vec<QueuedMessage> {
         lock(&self.queue)
-            .letters
+            .messages
             .iter()
             .take(BATCH)
             .cloned()
@@ -65,8 +65,8 @@ impl Outbox {
 
     pub fn sent(&self, count: usize) {
         let queue = &mut *lock(&self.queue);
-        for letter in queue.letters.drain(..count) {
-            queue.bytes -= letter.text.len();
+        for message in queue.messages.drain(..count) {
+            queue.bytes -= message.text.len();
         }
     }
 

@@ -13,7 +13,7 @@ use super::registration::{self, Identity};
 use super::store::Store;
 use super::{Agent, OAuth};
 use crate::client::error::Result;
-use crate::sync::lock;
+use crate::util::sync::lock;
 
 /// A client's standing with one server.
 pub(in crate::client) struct Account {

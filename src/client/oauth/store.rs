@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::failed;
 use super::grant::Grant;
 use crate::client::error::Result;
-use crate::protocol::lines::trim;
+use crate::util::lines::trim;
 
 const VERSION: u32 = 1;
 

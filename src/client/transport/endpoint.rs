@@ -9,7 +9,7 @@ use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use super::web;
 use crate::client::error::{ClientError, Result};
 use crate::client::oauth::{Account, OAuth};
-use crate::sync::lock;
+use crate::util::sync::lock;
 
 /// How often one request is sent again with new credentials.
 const MAX_REFUSALS: u32 = 3;

@@ -23,7 +23,7 @@ use self::pipe::Pipe;
 use super::error::{ClientError, Result};
 use super::hub::Hub;
 use crate::Server;
-use crate::sync::lock;
+use crate::util::sync::lock;
 
 type Reader = Pin<Box<dyn AsyncRead + Send>>;
 type Writer = Pin<Box<dyn AsyncWrite + Send>>;

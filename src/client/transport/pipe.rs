@@ -17,16 +17,16 @@ use super::{Link, Reader, Writer};
 use crate::client::error::{ClientError, Result, excerpt};
 use crate::client::hub::Hub;
 use crate::client::{reply, wire};
-use crate::protocol::codes;
-use crate::protocol::lines::{Line, LineReader};
-use crate::sync::lock;
+use crate::util::lines::{Line, LineReader};
+use crate::util::sync::lock;
+use crate::wire::codes;
 
 /// A program that prints this many lines in a row and no message is no server.
 const MAX_JUNK: usize = 10_000;
 /// How many lines of junk, and of stderr, an error quotes.
 const QUOTED_LINES: usize = 20;
 /// How long to read on after the other end has gone, in case something else holds the stream open.
-const LAST_WORDS: Duration = Duration::from_millis(500);
+const FLUSH_TIMEOUT: Duration = Duration::from_millis(500);
 /// Notifications and responses are dropped while this much waits for a server that does not read.
 const MAX_UNREAD: usize = 64 << 20;
 
@@ -120,7 +120,7 @@ impl Pipe {
         hub.errands.spawn(async move {
             let reason = peer.await;
             ending.close();
-            let _ = timeout(LAST_WORDS, &mut reading).await;
+            let _ = timeout(FLUSH_TIMEOUT, &mut reading).await;
             reading.abort();
             writing.abort();
             lock(&ending.outbox).writer = None;
@@ -247,7 +247,7 @@ impl Pipe {
         match id.or_else(|| self.sole_unreadable_request(text)) {
             Some(id) => drop(
                 self.take(id)
-                    .map(|waiter| waiter.send(Ok(crate::buffers::copy_of(text)))),
+                    .map(|waiter| waiter.send(Ok(crate::util::buffers::copy_of(text)))),
             ),
             None => lock(&self.junk).push(text.as_bytes()),
         }

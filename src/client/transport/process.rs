@@ -12,8 +12,8 @@ use tokio::time::timeout;
 use super::pipe::Pipe;
 use crate::client::error::{ClientError, Result};
 use crate::client::hub::Hub;
-use crate::protocol::lines::{Line, LineReader};
-use crate::sync::lock;
+use crate::util::lines::{Line, LineReader};
+use crate::util::sync::lock;
 
 /// How long a server has to exit after its input ends, and again after SIGTERM.
 const GRACE: Duration = Duration::from_secs(2);

@@ -3,11 +3,11 @@
 use reqwest::{Response, Url};
 
 use crate::client::error::{ClientError, Result};
-use crate::error::chain;
-pub(in crate::client) use crate::web::{is_loopback, issuer_metadata_urls, shown};
+use crate::util::text::error_chain;
+pub(in crate::client) use crate::util::web::{is_loopback, issuer_metadata_urls, shown};
 
 pub(in crate::client) fn client_for(url: &Url) -> Result<reqwest::Client> {
-    crate::web::client_for(url).map_err(|error| ClientError::Usage(chain(&error)))
+    crate::util::web::client_for(url).map_err(|error| ClientError::Usage(error_chain(&error)))
 }
 
 pub(in crate::client) const USER_AGENT: &str =
@@ -16,7 +16,7 @@ pub(in crate::client) const USER_AGENT: &str =
 /// Tells a request that never left from one that may have arrived.
 pub(in crate::client) fn failure(url: &Url, error: reqwest::Error) -> ClientError {
     let unsent = error.is_connect() || error.is_builder();
-    let (url, reason) = (shown(url), chain(&error.without_url()));
+    let (url, reason) = (shown(url), error_chain(&error.without_url()));
     if unsent {
         ClientError::Unreachable(format!("cannot reach {url}: {reason}"))
     } else {
@@ -31,7 +31,7 @@ pub(in crate::client) fn too_large(limit: usize) -> ClientError {
 }
 
 pub(in crate::client) async fn body(mut response: Response, limit: usize) -> Result<String> {
-    let body = crate::web::body(&mut response, limit).await;
+    let body = crate::util::web::body(&mut response, limit).await;
     let body = body
         .map_err(|error| failure(response.url(), error))?
         .ok_or_else(|| too_large(limit))?;

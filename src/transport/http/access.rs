@@ -2,96 +2,107 @@
 
 use std::sync::Arc;
 
-use axum::http::header;
+use axum::Router;
+use axum::extract::Request;
 use axum::http::request::Parts;
+use axum::http::{Method, StatusCode, header};
 use axum::response::Response;
+use axum::routing::any;
 
+use super::PATH;
 use super::challenge::Challenge;
 use super::endpoint::Endpoint;
-use super::response::json;
+use super::response::{EVENTS, json};
 use crate::Caller;
-use crate::engine::outlet::Framing;
-use crate::engine::peer::Peer;
-use crate::engine::reply::{Reply, status};
+use crate::call::ServerState;
+use crate::call::peer::Peer;
+use crate::util::BoxFuture;
+use crate::wire::reply::{Outcome, Reply};
 
-/// Without the feature, a server that was told to check tokens must not serve openly.
-#[cfg(not(feature = "auth"))]
-pub(super) fn refuse_auth_settings() -> Result<(), String> {
-    match std::env::var_os("MCP_AUTH_ISSUER")
-        .unwrap_or_default()
-        .is_empty()
-    {
-        true => Ok(()),
-        false => Err("MCP_AUTH_ISSUER needs the `auth` feature of mcp-lathe".into()),
-    }
+pub(crate) const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
+
+/// What the endpoint needs from authorisation.
+pub(crate) trait Authenticator: Send + Sync {
+    /// The caller of a request, or the response that refuses it.
+    fn authenticate<'a>(
+        &'a self,
+        server: &'a ServerState,
+        request: &'a Parts,
+    ) -> BoxFuture<'a, Result<Arc<Caller>, Response>>;
+
+    /// Whether lists show the items that a caller may not use yet.
+    fn lists_everything(&self) -> bool;
+
+    /// Adds what it knows to the challenge for a caller that lacks a scope.
+    fn complete(
+        &self,
+        challenge: &mut Challenge,
+        server: &ServerState,
+        request: &Parts,
+        caller: &Caller,
+    );
+
+    /// Answers a request for metadata, and no other. That is public, so any host and origin may ask.
+    fn describe(&self, server: &ServerState, method: &Method, path: &str) -> Option<Response>;
 }
 
 impl Endpoint {
-    pub fn authorises(&self) -> bool {
-        #[cfg(feature = "auth")]
-        return self.gate.is_some();
-        #[cfg(not(feature = "auth"))]
-        false
-    }
-
     /// The peer of a request, whose head loses its credentials so that no function can pass them on.
-    pub fn peer(
+    pub(super) fn peer(
         &self,
         mut request: Parts,
         caller: Option<Arc<Caller>>,
         accepts_stream: bool,
     ) -> Arc<Peer> {
         request.headers.remove(header::AUTHORIZATION);
-        let mut peer = Peer::new(Framing::Events);
+        let mut peer = Peer::new(EVENTS);
         peer.caller = caller.or_else(|| request.extensions.remove::<Caller>().map(Arc::new));
-        #[cfg(feature = "auth")]
-        if let Some(gate) = &self.gate {
-            peer.sees_everything = gate.lists_everything();
-        }
+        peer.sees_everything = self
+            .authenticator
+            .as_ref()
+            .is_some_and(|it| it.lists_everything());
         peer.accepts_stream = accepts_stream;
         peer.http = Some(request);
         Arc::new(peer)
     }
 
     /// A reply as JSON. A 403 challenges only a known caller, as others have no token to improve on.
-    pub fn whole_reply(&self, peer: &Peer, reply: Reply) -> Response {
-        if reply.status != status::FORBIDDEN {
-            return json(reply);
-        }
-        #[cfg_attr(not(feature = "auth"), allow(unused_mut))]
-        let Some(mut challenge) =
-            Challenge::for_reply(&reply.body).filter(|_| peer.caller.is_some())
+    pub(super) fn whole_reply(&self, peer: &Peer, reply: Reply) -> Response {
+        let (Outcome::Error(error), Some(caller), Some(request)) =
+            (&reply.outcome, &peer.caller, &peer.http)
         else {
             return json(reply);
         };
-        #[cfg(feature = "auth")]
-        if let (Some(gate), Some(request), Some(caller)) = (&self.gate, &peer.http, &peer.caller) {
-            gate.complete(&mut challenge, &self.engine, request, caller);
+        let Some(mut challenge) = error.required_scopes().map(Challenge::for_scopes) else {
+            return json(reply);
+        };
+        if let Some(authenticator) = &self.authenticator {
+            authenticator.complete(&mut challenge, self.server(), request, caller);
         }
         challenge.added_to(json(reply))
     }
-}
 
-#[cfg(feature = "auth")]
-impl Endpoint {
-    pub fn describe(&self, method: &axum::http::Method, path: &str) -> Option<Response> {
-        self.gate.as_ref()?.describe(&self.engine, method, path)
+    pub(super) fn describe(&self, method: &Method, path: &str) -> Option<Response> {
+        self.authenticator
+            .as_ref()?
+            .describe(self.server(), method, path)
     }
 
-    pub fn with_metadata(self: &Arc<Self>, router: axum::Router) -> axum::Router {
-        use crate::auth::METADATA_PATH;
-
-        if !self.authorises() {
-            return router;
+    pub fn into_router(self) -> Router {
+        let (endpoint, mut router) = (Arc::new(self), Router::new());
+        if endpoint.authenticator.is_some() {
+            let endpoint = endpoint.clone();
+            let metadata = any(async move |request: Parts| {
+                endpoint
+                    .describe(&request.method, request.uri.path())
+                    .ok_or(StatusCode::NOT_FOUND)
+            });
+            router = router.route(METADATA_PATH, metadata.clone());
+            router = router.route(&format!("{METADATA_PATH}/{{*resource}}"), metadata);
         }
-        let endpoint = self.clone();
-        let metadata = axum::routing::any(async move |request: Parts| {
-            endpoint
-                .describe(&request.method, request.uri.path())
-                .ok_or(axum::http::StatusCode::NOT_FOUND)
-        });
-        router
-            .route(METADATA_PATH, metadata.clone())
-            .route(&format!("{METADATA_PATH}/{{*resource}}"), metadata)
+        router.route(
+            PATH,
+            any(async move |request: Request| endpoint.answer(request).await),
+        )
     }
 }

@@ -4,8 +4,6 @@ use std::collections::BTreeSet;
 
 use axum::http::{HeaderValue, header};
 use axum::response::Response;
-use serde::Deserialize;
-use serde_json::Value;
 
 /// No part holds a quote or a backslash: scopes are checked, URLs are escaped, and the rest is fixed.
 pub(crate) struct Challenge {
@@ -22,14 +20,6 @@ impl Challenge {
             scopes: scopes.into_iter().collect(),
             metadata: None,
         }
-    }
-
-    /// The challenge that goes with the engine's reply, if that refuses a caller for its scopes.
-    pub fn for_reply(body: &[u8]) -> Option<Self> {
-        let reply: Value = serde_json::from_slice(body).ok()?;
-        Vec::deserialize(&reply["error"]["data"]["requiredScopes"])
-            .ok()
-            .map(Self::for_scopes)
     }
 
     pub fn added_to(self, mut response: Response) -> Response {

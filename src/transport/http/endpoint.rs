@@ -10,21 +10,23 @@ use axum::response::Response;
 use futures_util::{FutureExt, StreamExt};
 use tokio::time::timeout;
 
+use super::access::Authenticator;
 use super::guard::{Guard, add_cors};
-use super::response::{Reader, empty, refusal};
-use crate::buffers::{self, Recycled};
-use crate::engine::admission::ByteShare;
-use crate::engine::peer::Peer;
-use crate::engine::reply::{Fault, Reply, status};
-use crate::engine::{Engine, Received};
-use crate::protocol::{headers, lines};
-use crate::{Caller, ServeError, Server};
+use super::response::{ResponseStream, empty, refusal};
+use crate::Caller;
+use crate::call::ServerState;
+use crate::call::admission::ByteShare;
+use crate::call::peer::Peer;
+use crate::dispatch::Dispatcher;
+use crate::util::buffers::{self, Recycled};
+use crate::util::lines;
+use crate::wire::reply::{Received, Reply};
+use crate::wire::{RpcError, headers, status};
 
-pub(super) struct Endpoint {
-    pub engine: Arc<Engine>,
-    guard: Guard,
-    #[cfg(feature = "auth")]
-    pub gate: Option<crate::auth::Gate>,
+pub(crate) struct Endpoint {
+    pub dispatcher: Dispatcher,
+    pub guard: Guard,
+    pub authenticator: Option<Box<dyn Authenticator>>,
 }
 
 /// Which of JSON and an event stream the client takes. One that names neither gets what there is.
@@ -52,21 +54,21 @@ fn accepted(request: &Parts) -> (bool, bool) {
 async fn collect(
     first: Bytes,
     mut chunks: BodyDataStream,
-    engine: &Engine,
-) -> Result<Bytes, Fault> {
+    server: &ServerState,
+) -> Result<Bytes, RpcError> {
     /// A declared length is believed only this far before the bytes have come.
     const TRUSTED: u64 = 1 << 20;
 
-    let (limit, mut share) = (engine.limits.message_bytes, ByteShare::default());
+    let (limit, mut share) = (server.limits.message_bytes, ByteShare::default());
     let expected = HttpBody::size_hint(&chunks).lower().min(TRUSTED) as usize;
     let mut message = Recycled(Vec::new());
     buffers::reserve(&mut message.0, first.len() + expected);
     let mut next = Some(first);
     while let Some(chunk) = next {
         if message.0.len() + chunk.len() > limit {
-            return Err(Fault::too_large(limit));
+            return Err(RpcError::too_large(limit));
         }
-        engine
+        server
             .bytes
             .admit(&mut share, message.0.len() + chunk.len())?;
         message.0.extend_from_slice(&chunk);
@@ -77,30 +79,13 @@ async fn collect(
     Ok(Bytes::from_owner(message))
 }
 
-fn unreadable(error: axum::Error) -> Fault {
-    Fault::invalid_request(format!("the body could not be read: {error}"))
+fn unreadable(error: axum::Error) -> RpcError {
+    RpcError::invalid_request(format!("the body could not be read: {error}"))
 }
 
 impl Endpoint {
-    pub fn new(mut server: Server) -> Result<Self, ServeError> {
-        let settings = server.http_settings();
-        #[cfg(not(feature = "auth"))]
-        super::access::refuse_auth_settings().map_err(ServeError::Setup)?;
-        #[cfg(feature = "auth")]
-        let gate = crate::auth::Gate::new(settings.auth.take()).map_err(ServeError::Setup)?;
-        #[cfg(feature = "auth")]
-        settings.hosts.extend(
-            gate.iter()
-                .filter_map(|gate| gate.host())
-                .map(str::to_owned),
-        );
-        let guard = Guard::new(&settings.hosts, &settings.origins).map_err(ServeError::Setup)?;
-        Ok(Self {
-            engine: server.start()?,
-            guard,
-            #[cfg(feature = "auth")]
-            gate,
-        })
+    pub(super) fn server(&self) -> &Arc<ServerState> {
+        &self.dispatcher.server
     }
 
     pub async fn answer(&self, request: Request) -> Response {
@@ -115,18 +100,15 @@ impl Endpoint {
                         .cloned(),
                 )
             }),
-            Err(fault) => return refusal(&fault),
+            Err(error) => return refusal(error),
         };
         let mut response = 'answer: {
-            #[cfg(not(feature = "auth"))]
-            let caller = None;
-            #[cfg(feature = "auth")]
-            let caller = match &self.gate {
+            let caller = match &self.authenticator {
                 // A preflight never carries credentials.
-                Some(gate) if request.method != Method::OPTIONS => {
-                    match gate.admit(&request.headers).await {
+                Some(authenticator) if request.method != Method::OPTIONS => {
+                    match authenticator.authenticate(self.server(), &request).await {
                         Ok(caller) => Some(caller),
-                        Err(why) => break 'answer gate.refuse(why, &self.engine, &request),
+                        Err(refusal) => break 'answer refusal,
                     }
                 }
                 _ => None,
@@ -137,7 +119,7 @@ impl Endpoint {
                 Method::OPTIONS => break 'answer empty(StatusCode::NO_CONTENT),
                 _ => break 'answer not_allowed(),
             };
-            answered.unwrap_or_else(|fault| refusal(&fault))
+            answered.unwrap_or_else(|error| refusal(error))
         };
         if let Some((origin, asked_headers)) = cors {
             add_cors(response.headers_mut(), origin, asked_headers);
@@ -145,13 +127,13 @@ impl Endpoint {
         response
     }
 
-    async fn read(&self, body: Body) -> Result<Bytes, Fault> {
-        let (limit, patience) = (
-            self.engine.limits.message_bytes,
-            self.engine.limits.slow_sender,
+    async fn read(&self, body: Body) -> Result<Bytes, RpcError> {
+        let (limit, time_limit) = (
+            self.server().limits.message_bytes,
+            self.server().limits.slow_sender,
         );
         if body.size_hint().lower() > limit as u64 {
-            return Err(Fault::too_large(limit));
+            return Err(RpcError::too_large(limit));
         }
         let mut chunks = body.into_data_stream();
         let first = match chunks.next().now_or_never() {
@@ -163,14 +145,14 @@ impl Endpoint {
         if chunks.is_end_stream() && first.len() <= limit {
             return Ok(first);
         }
-        let rest = Box::pin(timeout(patience, collect(first, chunks, &self.engine)));
+        let rest = Box::pin(timeout(time_limit, collect(first, chunks, self.server())));
         match rest.await {
             Ok(message) => message,
             Err(_) => {
-                let fault = Fault::invalid_request(format!(
-                    "the body did not arrive within {patience:?} (Limits::slow_sender)"
+                let error = RpcError::invalid_request(format!(
+                    "the body did not arrive within {time_limit:?} (Limits::slow_sender)"
                 ));
-                Err(fault.with_status(StatusCode::REQUEST_TIMEOUT.as_u16()))
+                Err(error.with_status(StatusCode::REQUEST_TIMEOUT.as_u16()))
             }
         }
     }
@@ -180,29 +162,33 @@ impl Endpoint {
         request: Parts,
         caller: Option<Arc<Caller>>,
         body: Body,
-    ) -> Result<Response, Fault> {
+    ) -> Result<Response, RpcError> {
         let message = self.read(body).await?;
         let (accepts_json, accepts_stream) = accepted(&request);
         let peer = self.peer(request, caller, accepts_stream);
         if !accepts_json {
-            peer.outlet.stream_anyway();
+            peer.outgoing.stream_anyway();
         }
         let mut body = Vec::with_capacity(1024);
-        let received = self.engine.receive(&peer, lines::trim(&message), &mut body);
+        let received = self
+            .dispatcher
+            .receive(&peer, lines::trim(&message), &mut body);
         drop(message);
         let session = peer.session();
         let whole = |peer: &Peer, reply| self.whole_reply(peer, reply);
         let mut response = match received {
             Received::Accepted => empty(StatusCode::ACCEPTED),
-            Received::Replied(status) if status != status::OK || !peer.outlet.has_streamed() => {
-                whole(&peer, Reply { status, body })
+            Received::Replied(outcome)
+                if outcome.status() != status::OK || !peer.outgoing.has_streamed() =>
+            {
+                whole(&peer, Reply { outcome, body })
             }
             Received::Replied(_) => {
-                peer.outlet.send(&body);
-                peer.outlet.end();
-                Reader(peer).respond(whole).await
+                peer.outgoing.send(&body);
+                peer.outgoing.end();
+                ResponseStream(peer).respond(whole).await
             }
-            Received::Deferred => Reader(peer).respond(whole).await,
+            Received::Deferred => ResponseStream(peer).respond(whole).await,
         };
         if let Some(Ok(id)) = session.map(|client| HeaderValue::try_from(client.to_string())) {
             response.headers_mut().insert(headers::SESSION_ID, id);
@@ -211,24 +197,24 @@ impl Endpoint {
     }
 
     /// Only an older client with a session has a stream here.
-    fn get(&self, request: Parts, caller: Option<Arc<Caller>>) -> Result<Response, Fault> {
+    fn get(&self, request: Parts, caller: Option<Arc<Caller>>) -> Result<Response, RpcError> {
         let peer = self.peer(request, caller, true);
         let Some(client) = self
-            .engine
+            .dispatcher
             .identify_older(&peer, "")
             .ok()
             .filter(|client| client.session.is_some())
         else {
             return Ok(not_allowed());
         };
-        self.engine.open_session_stream(&peer, client)?;
-        Ok(Reader(peer).stream_from_now())
+        self.dispatcher.open_session_stream(&peer, client)?;
+        Ok(ResponseStream(peer).stream_from_now())
     }
 }
 
 fn not_allowed() -> Response {
     let mut response = refusal(
-        &Fault::invalid_request("send MCP messages with POST")
+        RpcError::invalid_request("send MCP messages with POST")
             .with_status(StatusCode::METHOD_NOT_ALLOWED.as_u16()),
     );
     response

@@ -5,11 +5,10 @@ use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, Uri};
 
-use crate::engine::reply::{Fault, status};
-use crate::host::is_loopback;
-use crate::protocol::codes;
+use crate::util::host::is_loopback;
+use crate::wire::{RpcError, codes, status};
 
-pub(super) struct Guard {
+pub(crate) struct Guard {
     hosts: Vec<Authority>,
     /// As browsers write them.
     origins: Vec<String>,
@@ -38,12 +37,12 @@ fn normal_origin(text: &str) -> Option<String> {
         .then(|| format!("{scheme}://{place}"))
 }
 
-fn forbidden(what: &str, value: &[u8], flag: &str) -> Fault {
+fn forbidden(what: &str, value: &[u8], flag: &str) -> RpcError {
     let (value, method) = (String::from_utf8_lossy(value), flag.replace('-', "_"));
     let message = format!(
         "Forbidden: the {what} {value:?} is not allowed. The server accepts it with --{flag} or Server::{method}."
     );
-    Fault::new(codes::FORBIDDEN, message).with_status(status::FORBIDDEN)
+    RpcError::new(codes::FORBIDDEN, message).with_status(status::FORBIDDEN)
 }
 
 impl Guard {
@@ -64,7 +63,7 @@ impl Guard {
     }
 
     /// Lets a request in, and returns its origin if that gets CORS.
-    pub fn admit(&self, request: &Parts) -> Result<Option<HeaderValue>, Fault> {
+    pub fn admit(&self, request: &Parts) -> Result<Option<HeaderValue>, RpcError> {
         let stated = request
             .headers
             .get_all(header::HOST)

@@ -4,14 +4,14 @@ use axum::body::Body;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Response;
 
-use crate::engine::Engine;
+use crate::call::ServerState;
 
 pub(super) const LIVE: &str = "/healthz";
 pub(super) const READY: &str = "/readyz";
 
-/// Redis has no say: without it a replica still serves plain calls, and all would fail the probe at once.
-pub(super) fn probe(engine: &Engine, path: &str) -> Response {
-    let (status, text) = match path == LIVE || engine.is_ready() {
+/// The backend is not checked: without it a replica still serves plain calls, and all would fail the probe at once.
+pub(super) fn probe(server: &ServerState, path: &str) -> Response {
+    let (status, text) = match path == LIVE || server.is_ready() {
         true => (StatusCode::OK, "ok\n"),
         false => (StatusCode::SERVICE_UNAVAILABLE, "stopping\n"),
     };

@@ -18,12 +18,12 @@ use tokio::time::{Instant, sleep, timeout_at};
 use super::endpoint::Endpoint;
 use super::response::refusal;
 use super::socket::Socket;
-use super::{HttpSettings, PATH, health};
-use crate::engine::LAST_WORDS;
-use crate::engine::reply::Fault;
-use crate::sync::read;
+use super::{PATH, health};
+use crate::ServeError;
+use crate::call::FLUSH_TIMEOUT;
 use crate::transport::signals;
-use crate::{ServeError, Server};
+use crate::util::sync::read;
+use crate::wire::RpcError;
 
 /// Accepting fails for want of descriptors, which takes a moment to pass.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
@@ -68,36 +68,23 @@ impl Place {
     }
 }
 
-pub(crate) async fn serve(mut server: Server, options: HttpSettings) -> Result<(), ServeError> {
-    let HttpSettings {
-        place,
-        hosts,
-        origins,
-        no_auth,
-        #[cfg(feature = "auth")]
-        auth,
-        drain,
-    } = options;
-    server.http_settings().hosts.extend(hosts);
-    server.http_settings().origins.extend(origins);
-    #[cfg(feature = "auth")]
-    {
-        let settings = server.http_settings();
-        settings.auth = crate::Auth::either(auth, settings.auth.take());
-    }
-    let endpoint = Arc::new(Endpoint::new(server)?);
-    let engine = &endpoint.engine.clone().joined().await?;
-    let _signals = signals::stop_on_signal(engine, drain)?;
-    let listener = place
-        .ok_or_else(|| ServeError::Setup("HTTP needs an address".into()))?
-        .bind(no_auth || endpoint.authorises())
-        .await?;
+/// `drain` is the time between a signal and the stop.
+pub(crate) async fn serve(
+    endpoint: Endpoint,
+    place: Place,
+    no_auth: bool,
+    drain: Duration,
+) -> Result<(), ServeError> {
+    let (authorises, endpoint) = (endpoint.authenticator.is_some(), Arc::new(endpoint));
+    let server = endpoint.server();
+    let _signals = signals::stop_on_signal(server, drain)?;
+    let listener = place.bind(no_auth || authorises).await?;
     let address = listener
         .local_addr()
         .map_err(ServeError::io("read the listening address"))?;
     tracing::info!("listening on http://{address}{PATH}");
 
-    if !endpoint.authorises() && read(&engine.catalog).scopes().next().is_some() {
+    if !authorises && read(&server.catalog).scopes().next().is_some() {
         tracing::warn!(
             "with no authorisation, nobody can see or use the items that have scopes; see --auth-issuer, of the feature `auth`"
         );
@@ -107,10 +94,10 @@ pub(crate) async fn serve(mut server: Server, options: HttpSettings) -> Result<(
     loop {
         tokio::select! {
             biased;
-            _ = engine.stopping.wait() => break,
+            _ = server.stopping.wait() => break,
             Some(_) = connections.join_next() => {}
-            accepted = listener.accept(), if connections.len() < engine.limits.connections => match accepted {
-                Ok((stream, _)) => drop(connections.spawn(converse(endpoint.clone(), stream))),
+            accepted = listener.accept(), if connections.len() < server.limits.connections => match accepted {
+                Ok((stream, _)) => drop(connections.spawn(serve_connection(endpoint.clone(), stream))),
                 Err(error) => {
                     tracing::warn!("could not accept a connection: {error}");
                     sleep(ACCEPT_PAUSE).await;
@@ -119,15 +106,15 @@ pub(crate) async fn serve(mut server: Server, options: HttpSettings) -> Result<(
         }
     }
     for stream in close(listener) {
-        connections.spawn(converse(endpoint.clone(), stream));
+        connections.spawn(serve_connection(endpoint.clone(), stream));
     }
     // Requests that are still arriving count as accepted, so the connections go first.
-    let deadline = Instant::now() + engine.limits.shutdown;
+    let deadline = Instant::now() + server.limits.shutdown;
     let mut closed = pin!(async { while connections.join_next().await.is_some() {} });
     let all_closed = timeout_at(deadline, &mut closed).await.is_ok();
-    engine.shut_down_by(deadline).await;
+    server.shut_down_by(deadline).await;
     if !all_closed {
-        let _ = timeout_at(Instant::now() + LAST_WORDS, closed).await;
+        let _ = timeout_at(Instant::now() + FLUSH_TIMEOUT, closed).await;
     }
     Ok(())
 }
@@ -151,22 +138,21 @@ fn close(listener: TcpListener) -> Vec<TcpStream> {
     waiting.into_iter().filter_map(register).collect()
 }
 
-async fn converse(endpoint: Arc<Endpoint>, stream: TcpStream) {
+async fn serve_connection(endpoint: Arc<Endpoint>, stream: TcpStream) {
     let _ = stream.set_nodelay(true);
     let endpoint = &*endpoint;
     let service = service_fn(
         |request: hyper::Request<hyper::body::Incoming>| async move {
             let mut response = match request.uri().path() {
                 PATH | "/mcp/" => endpoint.answer(request.map(Body::new)).await,
-                #[cfg(feature = "auth")]
                 path if let Some(metadata) = endpoint.describe(request.method(), path) => metadata,
-                path @ (health::LIVE | health::READY) => health::probe(&endpoint.engine, path),
+                path @ (health::LIVE | health::READY) => health::probe(endpoint.server(), path),
                 _ => refusal(
-                    &Fault::invalid_request(format!("the MCP endpoint is {PATH}"))
+                    RpcError::invalid_request(format!("the MCP endpoint is {PATH}"))
                         .with_status(StatusCode::NOT_FOUND.as_u16()),
                 ),
             };
-            if !endpoint.engine.is_ready() {
+            if !endpoint.server().is_ready() {
                 let close = HeaderValue::from_static("close");
                 response.headers_mut().insert(header::CONNECTION, close);
             }
@@ -176,10 +162,10 @@ async fn converse(endpoint: Arc<Endpoint>, stream: TcpStream) {
     let mut builder = http1::Builder::new();
     builder
         .timer(TokioTimer::new())
-        .header_read_timeout(endpoint.engine.limits.slow_sender);
+        .header_read_timeout(endpoint.server().limits.slow_sender);
     let mut connection = pin!(builder.serve_connection(TokioIo::new(Socket(stream)), service));
     let lingered = async {
-        endpoint.engine.stopping.wait().await;
+        endpoint.server().stopping.wait().await;
         sleep(LINGER).await;
     };
     let ended = tokio::select! {

@@ -9,13 +9,20 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Response;
 use tokio::time::timeout;
 
-use crate::buffers::Recycled;
-use crate::engine::outlet::Outgoing;
-use crate::engine::peer::Peer;
-use crate::engine::reply::{Fault, Reply};
+use crate::call::outgoing::{Framing, Outgoing};
+use crate::call::peer::Peer;
+use crate::util::buffers::Recycled;
+use crate::wire::RpcError;
+use crate::wire::reply::Reply;
 
 /// Proxies close a stream that has been quiet for a minute or so.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
+pub(super) const EVENTS: Framing = Framing {
+    before: b"event: message\ndata: ",
+    after: b"\n\n",
+    is_for_one_request: true,
+    direct_write: None,
+};
 const COMMENT: &[u8] = b":\n\n";
 
 pub(super) fn empty(status: StatusCode) -> Response {
@@ -26,7 +33,7 @@ pub(super) fn empty(status: StatusCode) -> Response {
 
 pub(super) fn json(reply: Reply) -> Response {
     let mut response = Response::new(Body::from(Bytes::from_owner(Recycled(reply.body))));
-    *response.status_mut() = StatusCode::from_u16(reply.status).unwrap_or_default();
+    *response.status_mut() = StatusCode::from_u16(reply.outcome.status()).unwrap_or_default();
     // hyper reads the next request's headers into this map.
     response.headers_mut().reserve(12);
     response.headers_mut().insert(
@@ -41,23 +48,23 @@ pub(super) fn json(reply: Reply) -> Response {
     response
 }
 
-pub(crate) fn refusal(fault: &Fault) -> Response {
-    json(fault.reply(None))
+pub(crate) fn refusal(error: RpcError) -> Response {
+    json(error.reply(None))
 }
 
-/// The reading end of a request's outlet. Dropping it is how the engine learns of a disconnect.
-pub(super) struct Reader(pub Arc<Peer>);
+/// The reading end of a request's queue. Dropping it is how the call learns of a disconnect.
+pub(super) struct ResponseStream(pub Arc<Peer>);
 
-impl Drop for Reader {
+impl Drop for ResponseStream {
     fn drop(&mut self) {
-        self.0.outlet.close();
+        self.0.outgoing.close();
     }
 }
 
-impl Reader {
+impl ResponseStream {
     /// Waits for the first message, which decides between JSON and a stream.
     pub async fn respond(self, whole: impl FnOnce(&Peer, Reply) -> Response) -> Response {
-        match self.0.outlet.next().await {
+        match self.0.outgoing.next().await {
             Outgoing::SoleReply(reply) => whole(&self.0, reply),
             Outgoing::Bytes(first) => self.stream(first),
             Outgoing::End => self.stream_from_now(),
@@ -73,7 +80,7 @@ impl Reader {
         let events = futures_util::stream::unfold((self, Some(first)), async |(reader, first)| {
             let bytes = match first {
                 Some(first) => Bytes::from(first),
-                None => match timeout(KEEP_ALIVE, reader.0.outlet.next()).await {
+                None => match timeout(KEEP_ALIVE, reader.0.outgoing.next()).await {
                     Ok(Outgoing::Bytes(bytes)) => bytes.into(),
                     Ok(_) => return None,
                     Err(_) => Bytes::from_static(COMMENT),

@@ -18,7 +18,7 @@ use crate::Revision;
 use crate::client::error::{ClientError, Result, excerpt};
 use crate::client::hub::Hub;
 use crate::client::{RawRequest, RawResponse, reply, wire};
-use crate::protocol::{codes, headers};
+use crate::wire::{codes, headers};
 
 /// The wait for what nothing depends on: the end of a finished stream, a DELETE, a cancellation,
 /// and the headers of a GET stream, which some servers hold back until its first event.

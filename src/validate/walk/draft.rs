@@ -1,0 +1,166 @@
+//! What a walk is asked to do, and what it finds.
+
+use std::collections::BTreeMap;
+use std::ops::{AddAssign, Range};
+
+use crate::validate::plan::{NodeId, Object, Plan, Property};
+use crate::validate::problems::{Problem, Segment};
+use crate::wire::json::JsonType;
+
+/// The values of one JSON type that were sent where one subschema wants something else.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::validate) struct Mismatch {
+    pub node: NodeId,
+    pub json_type: JsonType,
+    pub has_repair: bool,
+}
+
+/// How a mismatch reaches the Rust type if it is not repaired.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::validate) enum Treatment {
+    AsSent,
+    /// As a name that no variant has, which only `#[serde(other)]` takes.
+    AsUnknownVariant,
+}
+
+/// One property of one shape.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::validate) struct MemberId {
+    pub node: NodeId,
+    pub shape: usize,
+    pub property: usize,
+}
+
+impl MemberId {
+    pub fn find(self, plan: &Plan) -> (&Object, &Property) {
+        let object = plan.nodes[self.node].shapes[self.shape].kind.object();
+        let object = object.expect("a member is one of an object");
+        (object, &object.properties[self.property])
+    }
+}
+
+/// A fault that is put into the text, to see how the Rust type takes it.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::validate) enum Probe {
+    /// The member's key comes again at the end of its object.
+    Repeat(MemberId),
+    /// Each of these gets a value of the wrong type.
+    SpoilMember(MemberId),
+    SpoilNode(NodeId),
+    SpoilMismatch(Mismatch),
+}
+
+#[derive(Clone, Default)]
+pub(in crate::validate) struct Instructions {
+    /// Whether the Rust type may have readers of its own, which take more than the schema says.
+    pub has_own_readers: bool,
+    /// A mismatch that is not listed here is repaired if it can be, and else left as sent.
+    pub treatments: BTreeMap<Mismatch, Treatment>,
+    pub probe: Option<Probe>,
+    pub lists_members: bool,
+    pub checks_formats: bool,
+    /// The node whose values go into [`Draft::watched`].
+    pub watched: Option<NodeId>,
+}
+
+/// The outcome of a walk.
+#[derive(Default)]
+pub(in crate::validate) struct Draft {
+    /// The arguments, which are complete unless there are definite problems.
+    pub text: Vec<u8>,
+    /// One that names a mismatch is no problem if the type's own reader takes that.
+    pub problems: Vec<(Option<Mismatch>, Problem)>,
+    pub mismatches: BTreeMap<Mismatch, Occurrences>,
+    pub members: BTreeMap<MemberId, Occurrences>,
+    pub shadows: BTreeMap<NodeId, Shadow>,
+    /// Where the numbers are that may need [marks](crate::validate::marks).
+    pub numbers: Vec<Range<usize>>,
+    pub watched: Vec<Fit>,
+}
+
+impl Draft {
+    pub fn has_definite_problems(&self) -> bool {
+        self.problems.iter().any(|(mismatch, _)| mismatch.is_none())
+    }
+
+    pub fn into_problems(self) -> Vec<Problem> {
+        self.problems
+            .into_iter()
+            .map(|(_, problem)| problem)
+            .collect()
+    }
+}
+
+pub(in crate::validate) struct Occurrences {
+    pub count: usize,
+    /// The path of the first.
+    pub path: Vec<Segment>,
+    /// Of a mismatch: whether each would do as the one item of the array that is wanted.
+    pub are_items: bool,
+    /// Of a member: whether an earlier variant would take the value around it and skip it.
+    pub is_shadowed: bool,
+}
+
+impl Occurrences {
+    pub fn new(path: Vec<Segment>) -> Self {
+        Self {
+            count: 0,
+            path,
+            are_items: true,
+            is_shadowed: false,
+        }
+    }
+}
+
+/// The values of a union that serde might read as an earlier variant than the schema matched.
+#[derive(Default)]
+pub(in crate::validate) struct Shadow {
+    pub path: Vec<Segment>,
+    /// How often only a bound rules the earlier variant out.
+    pub by_bounds: usize,
+    /// How often an array could pass for the earlier struct.
+    pub by_position: usize,
+    /// Whether the earlier variant would skip keys that the matched one takes as a map.
+    pub loses_keys: bool,
+}
+
+/// How well a value fits, as counts of what is wrong in it.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(in crate::validate) struct Fit {
+    /// What serde refuses too, such as a wrong type or a missing key.
+    pub errors: u32,
+    pub broken_bounds: u32,
+    /// Unknown keys that serde would skip.
+    pub skipped_keys: u32,
+    /// Mismatches that only a type's own reader could take.
+    pub offers: u32,
+    pub repairs: u32,
+    /// The same for two readings if they make the same repairs.
+    pub signature: u64,
+}
+
+impl Fit {
+    pub fn problems(self) -> u32 {
+        self.errors + self.broken_bounds + self.skipped_keys
+    }
+
+    pub fn is_exact(self) -> bool {
+        self.problems() + self.offers + self.repairs == 0
+    }
+
+    /// Whether a derived reader, which knows no bounds and skips unknown keys, takes it.
+    pub fn passes_serde(self) -> bool {
+        self.errors + self.offers + self.repairs == 0
+    }
+}
+
+impl AddAssign for Fit {
+    fn add_assign(&mut self, other: Self) {
+        self.errors += other.errors;
+        self.broken_bounds += other.broken_bounds;
+        self.skipped_keys += other.skipped_keys;
+        self.offers += other.offers;
+        self.repairs += other.repairs;
+        self.signature = self.signature.wrapping_add(other.signature);
+    }
+}
