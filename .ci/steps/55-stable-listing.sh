@@ -55,7 +55,7 @@ for example in examples/*; do
   program=$PWD/target/debug/examples/$(basename "$example" .rs)
   case $example in
     examples/axum_app) STAFF_KEY=staff tests/clients/run.sh lint_http "$program" staff ;;
-    examples/conformance_client.rs) ;;
+    examples/conformance_client.rs | examples/extension) ;;
     *) tests/clients/run.sh lint "$program" ;;
   esac
 done

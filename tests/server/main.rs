@@ -7,6 +7,7 @@ mod wire;
 
 mod cancellation;
 mod compliance;
+mod extending;
 mod fixture;
 mod handles;
 mod headers;
