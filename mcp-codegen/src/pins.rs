@@ -1,12 +1,13 @@
 //! Pin files, which tie each generated module to the exact bytes of its schema.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::generate::protocol;
+use crate::generate::{protocol, support};
 use crate::spec::Specs;
 use crate::{Error, Generator, files};
 
@@ -22,6 +23,9 @@ pub struct Pins {
     /// Where to write which revision has each method and member, relative to the pin file.
     #[serde(skip_serializing_if = "Option::is_none")]
     protocol: Option<String>,
+    /// Where to write the support code once, beside the modules. Without it each has a copy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    support: Option<String>,
     /// The pins, by the name of their revision or extension.
     pub pins: BTreeMap<String, Pin>,
 }
@@ -63,6 +67,7 @@ impl Default for Pins {
         Self {
             format: FORMAT,
             protocol: None,
+            support: None,
             pins: BTreeMap::new(),
         }
     }
@@ -154,8 +159,9 @@ impl Pins {
 
     /// Generates the modules that belong to no one pin. Each comes with its path from the pin file.
     pub fn generate_shared(&self, specs: &Specs) -> Result<Vec<(String, String)>, Error> {
+        let mut files = Vec::from_iter(self.support.clone().map(|out| (out, support::shared())));
         let Some(out) = &self.protocol else {
-            return Ok(Vec::new());
+            return Ok(files);
         };
         let (mut revisions, mut extensions) = (Vec::new(), Vec::new());
         for (name, pin) in &self.pins {
@@ -165,10 +171,8 @@ impl Pins {
                 extensions.push(specs.pinned(name, pin)?);
             }
         }
-        Ok(vec![(
-            out.clone(),
-            protocol::generate(&revisions, &extensions)?,
-        )])
+        files.push((out.clone(), protocol::generate(&revisions, &extensions)?));
+        Ok(files)
     }
 
     /// Generates the module of one pin, from a schema that has the pinned hash.
@@ -183,29 +187,35 @@ impl Pins {
         if out.extension().is_none_or(|it| it != "rs") {
             return Err(refuse(name, "must have an `out` that ends in .rs"));
         }
-        if self
-            .pins
-            .values()
-            .filter(|it| Path::new(&it.out) == out)
-            .count()
-            > 1
-        {
+        let outs = self.pins.values().map(|it| &it.out);
+        let outs = outs.chain(&self.protocol).chain(&self.support);
+        if outs.filter(|it| Path::new(it) == out).count() > 1 {
             return Err(refuse(name, "has the same `out` as another"));
         }
         let mut generator = Generator::new();
         if let Some(link) = &pin.link {
             generator = generator.link_docs(link);
         }
+        if let Some(support) = &self.support {
+            if Path::new(support).parent() != out.parent() {
+                return Err(refuse(name, "must have its `out` beside `support`"));
+            }
+            generator = generator.import_support(&module_name(support));
+        }
         if let Some(other) = &pin.extends {
             let base = find(other)?;
             if base.extends.is_some() {
                 return Err(refuse(name, "extends a pin that extends another"));
             }
-            let module = Path::new(&base.out).file_stem().unwrap_or_default();
-            generator = generator.extend(&module.to_string_lossy(), specs.pinned(other, base)?);
+            generator = generator.extend(&module_name(&base.out), specs.pinned(other, base)?);
         }
         generator.generate(&specs.pinned(name, pin)?)
     }
+}
+
+fn module_name(file: &str) -> Cow<'_, str> {
+    let stem = Path::new(file).file_stem().unwrap_or_default();
+    stem.to_string_lossy()
 }
 
 fn is_revision(name: &str) -> bool {

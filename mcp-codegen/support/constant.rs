@@ -90,7 +90,7 @@ fn mismatch(expected: &[Constant], found: &Value) -> String {
 }
 
 /// Implements `Serialize` and `Deserialize` for an enum of constants.
-macro_rules! constants {
+macro_rules! __wire_constants {
     ($type:ident $($form:ident($value:literal) => $variant:ident,)*) => {
         impl wire::Wire for $type {
             const KIND: &'static str = wire::ANY;
@@ -131,4 +131,4 @@ macro_rules! constants {
     };
 }
 
-pub(crate) use constants;
+pub(crate) use __wire_constants as constants;

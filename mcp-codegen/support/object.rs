@@ -216,7 +216,7 @@ macro_rules! maps {
 
 maps! { <> Map<String, Value> = Value, <T> BTreeMap<String, T> = T, }
 
-macro_rules! deserialize {
+macro_rules! __wire_deserialize {
     ($type:ident) => {
         impl<'de> serde::Deserialize<'de> for $type {
             fn deserialize<D: serde::Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
@@ -227,7 +227,7 @@ macro_rules! deserialize {
 }
 
 /// Implements `Serialize` and `Deserialize` for a struct. Constants are written first.
-macro_rules! object {
+macro_rules! __wire_object {
     (
         $type:ident
         $(constant $constant:literal = $form:ident($value:literal),)*
@@ -301,4 +301,4 @@ macro_rules! object {
     };
 }
 
-pub(crate) use {deserialize, object};
+pub(crate) use {__wire_deserialize as deserialize, __wire_object as object};

@@ -151,7 +151,7 @@ fn attempt<F, T, E: de::Error>(
 }
 
 /// Implements `Serialize` and `Deserialize` for a union.
-macro_rules! union {
+macro_rules! __wire_union {
     ($type:ident by $tag:literal $($value:literal => $variant:ident($inner:ty),)*) => {
         wire::union!(@objects $type Some(($tag, [$(wire::Constant::Text($value)),*])), $($variant($inner))*);
     };
@@ -226,4 +226,4 @@ macro_rules! union {
     };
 }
 
-pub(crate) use union;
+pub(crate) use __wire_union as union;

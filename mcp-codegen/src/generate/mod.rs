@@ -8,6 +8,7 @@ pub(crate) mod protocol;
 mod rust_types;
 mod shape;
 mod share;
+pub(crate) mod support;
 mod tools;
 
 use serde_json::Value;
@@ -32,6 +33,7 @@ const MAX_NESTING: usize = 128;
 pub struct Generator {
     link: Option<String>,
     base: Option<(String, Value)>,
+    support: Option<String>,
 }
 
 impl Generator {
@@ -52,6 +54,12 @@ impl Generator {
         self
     }
 
+    /// Imports the support code from a sibling `module` instead of carrying a copy.
+    pub(crate) fn import_support(mut self, module: &str) -> Self {
+        self.support = Some(names::field(module));
+        self
+    }
+
     /// Returns the source of the module. The same schema always gives the same bytes.
     pub fn generate(&self, schema: &Value) -> Result<String, Error> {
         let definitions = passes::definitions(&corrected(schema)?)?;
@@ -67,7 +75,7 @@ impl Generator {
             base,
             has_messages: true,
         };
-        module.print()
+        module.print(self.support.as_deref())
     }
 }
 

@@ -25,12 +25,15 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 fn the_checked_in_bindings_are_current() {
     let Some(folder) = spec_dir() else { return };
     let (pins, specs) = (Pins::official(), Specs::new(Some(folder)));
+    let mut modules = pins.generate_shared(&specs).unwrap();
     for (name, pin) in &pins.pins {
-        let source = pins.generate(name, &specs).unwrap();
-        let is_current = files::holds(&schema_crate().join(&pin.out), &source);
+        modules.push((pin.out.clone(), pins.generate(name, &specs).unwrap()));
+    }
+    for (out, source) in modules {
+        let is_current = files::holds(&schema_crate().join(&out), &source);
         assert!(
             is_current,
-            "{name} is stale: run `cargo run -p mcp-codegen -- update`"
+            "{out} is stale: run `cargo run -p mcp-codegen -- update`"
         );
     }
 }
@@ -39,7 +42,9 @@ fn the_checked_in_bindings_are_current() {
 fn every_revision_is_exact() {
     let Some(folder) = spec_dir() else { return };
     let specs = Specs::new(Some(folder.clone()));
-    let (mut modules, mut declarations, mut types) = (Vec::new(), String::new(), Vec::new());
+    let support = schema_crate().join("src/generated/support.rs");
+    let mut declarations = format!("#[path = {support:?}] mod support;\n");
+    let (mut modules, mut types) = (Vec::new(), Vec::new());
     for (name, pin) in Pins::official().pins {
         let file = schema_crate().join(&pin.out);
         let module = file.file_stem().unwrap().to_str().unwrap().to_owned();

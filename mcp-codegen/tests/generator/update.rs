@@ -137,6 +137,32 @@ fn a_spec_folder_replaces_the_network_but_not_the_hash() {
 }
 
 #[test]
+fn support_code_is_written_once_if_the_pin_file_names_a_place() {
+    let folder = tempfile::tempdir().unwrap();
+    let project = folder.path();
+    let url = serve(vec![whole(FIRST)]);
+    assert_eq!(cli(project, &["update", "acme", "--url", &url]).0, 0);
+    let [pins, standalone] = state(project);
+    assert!(standalone.contains("mod wire {"));
+
+    let update_with = |support: &str| {
+        let pins = pins.replacen('{', &format!(r#"{{"support": "{support}","#), 1);
+        fs::write(project.join("mcp-pins.json"), pins).unwrap();
+        cli(project, &["update"])
+    };
+    assert_eq!(update_with("src/common.rs").0, 0);
+    let [_, module] = state(project);
+    assert!(module.contains("super::common::wire") && !module.contains("mod wire {"));
+    let support = fs::read_to_string(project.join("src/common.rs")).unwrap();
+    assert!(support.contains("mod wire {"));
+
+    for (place, reason) in [("common.rs", "beside"), ("src/acme.rs", "the same `out`")] {
+        let (status, text) = update_with(place);
+        assert!(status == 2 && text.contains(reason), "{text}");
+    }
+}
+
+#[test]
 fn a_newer_pin_format_is_named() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("mcp-pins.json"), r#"{"format": 2}"#).unwrap();

@@ -9,6 +9,8 @@ pub mod apps;
 #[cfg(feature = "v2026-07-28")]
 pub mod protocol;
 
+mod support;
+
 /// The tasks extension. What it shares with revision 2026-07-28 is re-exported from there.
 #[cfg(feature = "tasks")]
 pub mod tasks;

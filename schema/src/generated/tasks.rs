@@ -8,11 +8,17 @@ pub use self::types::*;
 #[allow(dead_code, clippy::disallowed_names, clippy::enum_variant_names, clippy::large_enum_variant)]
 #[allow(clippy::too_many_arguments, clippy::type_complexity, clippy::upper_case_acronyms)]
 mod types {
-    use super::super::v2026_07_28::wire;
+    #[allow(unused_imports)]
+    use super::super::support::wire;
+    #[allow(unused_imports)]
+    pub use super::super::support::{json, rpc};
+    #[doc(hidden)]
+    #[allow(unused_imports)]
+    pub use super::super::support::wire as __wire;
     #[allow(unused_imports)]
     pub use super::super::v2026_07_28::{
-        json, rpc, Annotations, AudioContent, BlobResourceContents, BooleanSchema,
-        ContentBlock, CreateMessageRequest, CreateMessageRequestParams,
+        Annotations, AudioContent, BlobResourceContents, BooleanSchema, ContentBlock,
+        CreateMessageRequest, CreateMessageRequestParams,
         CreateMessageRequestParamsIncludeContext, CreateMessageResult, ElicitRequest,
         ElicitRequestFormParams, ElicitRequestFormParamsRequestedSchema, ElicitRequestParams,
         ElicitRequestUrlParams, ElicitResult, ElicitResultAction, ElicitResultContentValue,
