@@ -46,12 +46,14 @@ pub struct Pin {
     /// Makes the rustdoc link to this address in place of quoting the schema's prose.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub link: Option<String>,
-    /// Another pin, whose module stands beside this one and lends it the types that they share.
+    /// Another pin, whose module is a sibling of this one and supplies the types that they share.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extends: Option<String>,
 }
 
-/// What a pin should point at. With neither address nor commit, it stays, or is the official one.
+/// What a pin should point at.
+///
+/// With neither address nor commit, an existing pin stays and a new one is the official pin.
 #[derive(Clone, Debug, Default)]
 pub struct Source {
     /// The address of the schema.
@@ -100,10 +102,8 @@ impl Pins {
     ) -> Result<(), Error> {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
         if name.is_empty() || !name.chars().all(is_plain) {
-            return Err(refuse(
-                name,
-                "must be named with letters, digits, `-` and `_` only",
-            ));
+            let reason = "must be named with letters, digits, `-` and `_` only";
+            return Err(refuse(name, reason));
         }
         let old = self.pins.get(name).cloned();
         let mut pin = old.clone().unwrap_or_else(|| self.blank(name));
@@ -117,12 +117,8 @@ impl Pins {
                 pin.commit = Some(commit);
             }
             (None, None) => {
-                let Some(current) = old.as_ref().or(known) else {
-                    return Err(refuse(
-                        name,
-                        "is not an official one; give its --commit or --url",
-                    ));
-                };
+                let reason = "is not an official one; give its --commit or --url";
+                let current = old.as_ref().or(known).ok_or_else(|| refuse(name, reason))?;
                 (pin.url, pin.commit) = (current.url.clone(), current.commit.clone());
                 hash = hash.or_else(|| Some(current.sha256.clone()));
             }
@@ -225,10 +221,8 @@ fn is_revision(name: &str) -> bool {
 /// The address of a schema at another commit.
 fn url_at(name: &str, commit: &str, known: Option<&Pin>) -> Result<String, Error> {
     if commit.len() != 40 || !commit.chars().all(|c| c.is_ascii_hexdigit()) {
-        return Err(refuse(
-            name,
-            "needs a whole commit hash, since a branch or tag can move",
-        ));
+        let reason = "needs a whole commit hash, since a branch or tag can move";
+        return Err(refuse(name, reason));
     }
     match known.map(|pin| (&pin.url, &pin.commit)) {
         None => Ok(format!(

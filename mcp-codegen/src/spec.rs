@@ -64,7 +64,7 @@ impl Specs {
             local = Some((path.display().to_string(), as_published(&path, &pinned)?));
         }
         let (origin, bytes) = match (local, self.cached(&pinned)) {
-            // A pin that has moved on from the folder's copy finds its schema in the cache.
+            // The cache comes first, since the folder's copy may be older than the pin.
             (_, Some(cached)) => (pin.url.clone(), cached),
             (Some(local), None) => local,
             (None, None) => (pin.url.clone(), self.download(&pin.url)?),

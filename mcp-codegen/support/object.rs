@@ -114,7 +114,7 @@ impl<T: Wire> Source<'_> for Seed<T> {
     }
 }
 
-/// The unread members of an object that is all buffered.
+/// Stands in for the `MapAccess` of an object whose members are all buffered. It has no values.
 enum Spent {}
 
 impl<'de> MapAccess<'de> for Spent {

@@ -32,7 +32,7 @@ pub trait Wire: Serialize + Sized {
         }
     }
 
-    /// Whether `take` would succeed. It spares a union from copying its input for each attempt.
+    /// Whether `take` would succeed. With it, a union need not copy its input for each variant.
     fn fits(value: &Value) -> bool;
 
     fn print(&self, out: &mut String);
@@ -309,7 +309,7 @@ impl<T: Wire> Wire for Box<T> {
     }
 }
 
-/// Puts one more step in front of an error's path.
+/// Prepends a key or index to the JSON pointer in an error.
 #[cold]
 pub fn at<E: de::Error>(step: &str, error: &dyn fmt::Display) -> E {
     let (step, message) = (

@@ -88,7 +88,7 @@ pub fn choose_value<T>(value: Value, variants: &[Variant<ReadValue<T>>]) -> serd
 
 /// Lists the variants whose constants and required members are there, the most specific first.
 ///
-/// If there are none, it lists the nearest one, whose error will say what is missing.
+/// If there are none, it lists the closest match, whose error will say what is missing.
 fn rank<'a, E: de::Error>(
     layouts: Vec<(usize, &Layout)>,
     member: &dyn Fn(&str) -> Option<&'a Value>,
@@ -124,7 +124,7 @@ fn rank<'a, E: de::Error>(
     Ok(ranked.iter().map(|rank| rank.3).collect())
 }
 
-/// Gives the first variant that reads, or else the error of the one that got furthest.
+/// Returns the first variant that can be read, or else the error with the deepest path.
 fn attempt<F, T, E: de::Error>(
     order: &[usize],
     value: Value,

@@ -19,7 +19,7 @@ impl<T: Wire> Print for T {
     }
 }
 
-/// Any serde format, with its first error.
+/// Writes members to a serde serializer, and keeps the first error.
 pub struct Serde<M: SerializeMap>(pub M, pub Result<(), M::Error>);
 
 impl<M: SerializeMap> Sink for Serde<M> {
@@ -38,7 +38,7 @@ impl<M: SerializeMap> Sink for Serde<M> {
     }
 }
 
-/// JSON text, written directly.
+/// Writes members straight to JSON text.
 pub struct Printer<'a>(&'a mut String);
 
 impl<'a> Printer<'a> {

@@ -8,6 +8,9 @@ pub type Keywords = Map<String, Value>;
 /// The types of JSON value. `number` includes `integer`.
 pub const TYPES: [&str; 6] = ["string", "number", "boolean", "object", "array", "null"];
 
+/// The schema that accepts every value.
+pub(crate) const ANYTHING: &Value = &Value::Bool(true);
+
 /// The keywords of a schema, with `true` and `false` spelt as objects.
 pub(crate) fn into_keywords(schema: Value) -> Keywords {
     match schema {
@@ -58,6 +61,49 @@ pub fn is_assertion(keyword: &str) -> bool {
             keyword,
             "allOf" | "anyOf" | "oneOf" | "not" | "if" | "then" | "else"
         )
+}
+
+/// Whether any of the schema's keywords limits values.
+pub fn has_assertions(schema: &Keywords) -> bool {
+    schema.keys().any(|keyword| is_assertion(keyword))
+}
+
+/// Whether the schema has `additionalProperties: false`.
+pub fn is_closed(schema: &Keywords) -> bool {
+    schema.get("additionalProperties") == Some(&Value::Bool(false))
+}
+
+/// Whether a keyword such as `uniqueItems` is `true`.
+pub(crate) fn is_set(schema: &Keywords, keyword: &str) -> bool {
+    schema.get(keyword) == Some(&Value::Bool(true))
+}
+
+/// The schema's `type`, with `integer` counted as `number`.
+pub(crate) fn type_family(schema: &Keywords) -> Option<&str> {
+    let name = schema.get("type")?.as_str()?;
+    Some(if name == "integer" { "number" } else { name })
+}
+
+/// The type of some values, if they all have the same.
+pub(crate) fn common_type(values: &[Value]) -> Option<&'static str> {
+    let name = type_of(values.first()?);
+    values.iter().all(|it| type_of(it) == name).then_some(name)
+}
+
+/// The only value that a schema allows, if it has a `const` or an `enum` of one.
+pub(crate) fn only_value(schema: &Value) -> Option<&Value> {
+    let values = allowed_values(schema.as_object()?)?;
+    values.first().filter(|_| values.len() == 1)
+}
+
+/// The items of an array. Any other value has none.
+pub fn elements(array: &Value) -> impl DoubleEndedIterator<Item = &Value> {
+    array.as_array().into_iter().flatten()
+}
+
+/// The members of an object. Any other value has none.
+pub(crate) fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    object.as_object().into_iter().flatten()
 }
 
 /// Takes out the keywords that limit values, and leaves the annotations.
@@ -121,10 +167,8 @@ pub fn type_of(value: &Value) -> &'static str {
 
 /// The strings in a keyword such as `type` or `required`, whether it holds one or a list.
 pub fn strings(value: Option<&Value>) -> impl Iterator<Item = &str> {
-    value
-        .map_or(&[][..], as_list)
-        .iter()
-        .filter_map(Value::as_str)
+    let list = value.and_then(Value::as_array).into_iter().flatten();
+    list.chain(value).filter_map(Value::as_str)
 }
 
 /// The values that `enum` or `const` allow, if the schema has either.
@@ -144,13 +188,7 @@ pub fn refers_in_place(schema: &Value) -> bool {
     schema.get("$ref").is_some() || lists.into_iter().flatten().flatten().any(refers_in_place)
 }
 
-fn as_list(value: &Value) -> &[Value] {
-    value
-        .as_array()
-        .map_or(std::slice::from_ref(value), Vec::as_slice)
-}
-
-/// One description after another, unless the second starts with the first.
+/// Joins two descriptions as paragraphs. If the second already starts with the first, returns it.
 pub fn join_descriptions(first: &str, second: &str) -> String {
     let rest = second.strip_prefix(first);
     match (first, second) {
@@ -215,17 +253,17 @@ pub fn for_each_subschema<'a>(
     schema: &'a Value,
     visit: &mut dyn FnMut(&'a str, Slot<'a>, &'a Value),
 ) {
-    for (keyword, value) in schema.as_object().into_iter().flatten() {
+    for (keyword, value) in entries(schema) {
         match (holds_schemas(keyword), value) {
             (Some(Holds::ByName), Value::Object(members)) => {
-                members
-                    .iter()
-                    .for_each(|(name, child)| visit(keyword, Slot::Name(name), child));
+                for (name, child) in members {
+                    visit(keyword, Slot::Name(name), child);
+                }
             }
             (Some(Holds::Directly), Value::Array(list)) => {
-                list.iter()
-                    .enumerate()
-                    .for_each(|(i, child)| visit(keyword, Slot::Index(i), child));
+                for (index, child) in list.iter().enumerate() {
+                    visit(keyword, Slot::Index(index), child);
+                }
             }
             (Some(Holds::Directly), _) => visit(keyword, Slot::Only, value),
             _ => {}

@@ -80,7 +80,7 @@ pub fn translate(pattern: &str) -> Option<String> {
     Some(out)
 }
 
-/// Translates the patterns among a schema's keywords. If `pattern` changed, gives it as it was.
+/// Translates the patterns among a schema's keywords. If `pattern` changed, returns the original.
 pub fn translate_keywords(schema: &mut Keywords) -> Option<String> {
     if let Some(Value::Object(by_pattern)) = schema.get_mut("patternProperties") {
         let translated = |(key, value): (String, _)| (translate(&key).unwrap_or(key), value);

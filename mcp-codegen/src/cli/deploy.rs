@@ -5,29 +5,15 @@ use std::path::{Path, PathBuf};
 use anyhow::ensure;
 
 const FILES: [(&str, &str); 4] = [
-    (
-        "Dockerfile",
-        include_str!("../../templates/deploy/Dockerfile"),
-    ),
-    (
-        ".dockerignore",
-        include_str!("../../templates/deploy/dockerignore"),
-    ),
-    (
-        "compose.yaml",
-        include_str!("../../templates/deploy/compose.yaml"),
-    ),
-    (
-        "nginx.conf",
-        include_str!("../../templates/deploy/nginx.conf"),
-    ),
+    ("Dockerfile", template!("deploy/Dockerfile")),
+    (".dockerignore", template!("deploy/dockerignore")),
+    ("compose.yaml", template!("deploy/compose.yaml")),
+    ("nginx.conf", template!("deploy/nginx.conf")),
 ];
 
+/// Text that is appended to files which every project has.
 const ENDINGS: [(&str, &str); 2] = [
-    (
-        "README.md",
-        include_str!("../../templates/deploy/README.md"),
-    ),
+    ("README.md", template!("deploy/README.md")),
     (".gitignore", "/.env\n"),
 ];
 
@@ -59,10 +45,9 @@ pub fn add(
         context = format!("\n    additional_contexts:\n      lathe: \"{path}\"");
     }
     for (file, ending) in ENDINGS {
-        let found = files.iter_mut().find(|(path, _)| *path == dir.join(file));
-        found
-            .into_iter()
-            .for_each(|(_, text)| text.push_str(ending));
+        if let Some((_, text)) = files.iter_mut().find(|(path, _)| *path == dir.join(file)) {
+            text.push_str(ending);
+        }
     }
     files.extend(FILES.map(|(file, template)| {
         let text = template.replace("{{name}}", name);

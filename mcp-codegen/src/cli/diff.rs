@@ -53,9 +53,8 @@ impl Args {
             return Ok(Side::Schema(document));
         }
         let contract = Contract::from_value(document);
-        Ok(Side::Contract(contract.with_context(|| {
-            format!("cannot read the contract {name}")
-        })?))
+        let contract = contract.with_context(|| format!("cannot read the contract {name}"))?;
+        Ok(Side::Contract(contract))
     }
 
     /// The contract of the server at `url`, or else of the one that the command starts.

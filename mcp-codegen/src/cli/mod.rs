@@ -1,5 +1,12 @@
 //! Arguments and exit status. Each command has a file with its `Args` and its `run`.
 
+/// The text of a file in `templates/`.
+macro_rules! template {
+    ($file:literal) => {
+        include_str!(concat!("../../templates/", $file))
+    };
+}
+
 mod output;
 
 mod completions;

@@ -11,19 +11,13 @@ use super::{Outcome, deploy, output};
 
 /// Each file of a new project, and its template.
 const FILES: [(&str, &str); 7] = [
-    ("Cargo.toml", include_str!("../../templates/Cargo.toml.in")),
-    (".gitignore", include_str!("../../templates/gitignore")),
-    ("README.md", include_str!("../../templates/README.md")),
-    (
-        "mcp-contract.json",
-        include_str!("../../templates/mcp-contract.json"),
-    ),
-    ("src/lib.rs", include_str!("../../templates/lib.rs")),
-    ("src/main.rs", include_str!("../../templates/main.rs.in")),
-    (
-        "tests/server.rs",
-        include_str!("../../templates/tests.rs.in"),
-    ),
+    ("Cargo.toml", template!("Cargo.toml.in")),
+    (".gitignore", template!("gitignore")),
+    ("README.md", template!("README.md")),
+    ("mcp-contract.json", template!("mcp-contract.json")),
+    ("src/lib.rs", template!("lib.rs")),
+    ("src/main.rs", template!("main.rs.in")),
+    ("tests/server.rs", template!("tests.rs.in")),
 ];
 
 /// Hosts put the server's name before each tool's, and some allow the two only 60 characters.
@@ -50,13 +44,8 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let shown = args.dir.display();
     let dir = fs::canonicalize(&args.dir).or_else(|_| std::path::absolute(&args.dir))?;
-    let folder_name = || {
-        dir.file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned()
-    };
-    let name = args.name.unwrap_or_else(folder_name);
+    let folder_name = dir.file_name().unwrap_or_default().to_string_lossy();
+    let name = args.name.unwrap_or_else(|| folder_name.into_owned());
     let crate_name = name.replace('-', "_");
     if let Some(fault) = name_fault(&crate_name) {
         bail!("{name:?} cannot name a project: {fault}; give another with --name");
@@ -87,14 +76,9 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     if args.deploy {
         deploy::add(&mut files, &dir, &name, origin.folder())?;
     }
-    if dir
-        .ancestors()
-        .skip(1)
-        .any(|outer| outer.join("Cargo.toml").is_file())
-    {
-        files[0]
-            .1
-            .push_str("\n# Remove this to join the workspace around this folder.\n[workspace]\n");
+    let mut outer_dirs = dir.ancestors().skip(1);
+    if outer_dirs.any(|outer| outer.join("Cargo.toml").is_file()) {
+        files[0].1 += "\n# Remove this to join the workspace around this folder.\n[workspace]\n";
     }
     write_all(&files).with_context(|| format!("cannot write {shown}"))?;
     output::print(&output::printable(&format!(
@@ -123,15 +107,11 @@ fn name_fault(crate_name: &str) -> Option<String> {
     }
 }
 
-/// Writes new files, or else takes back the files and folders that it has made.
+/// Writes new files. On an error it removes the files and folders that it has created.
 fn write_all(files: &[(PathBuf, String)]) -> io::Result<()> {
     let mut made: Vec<&Path> = Vec::new();
     let outcome = files.iter().try_for_each(|(path, text)| {
-        let missing: Vec<_> = path
-            .ancestors()
-            .skip(1)
-            .take_while(|dir| !dir.exists())
-            .collect();
+        let missing = Vec::from_iter(path.ancestors().skip(1).take_while(|dir| !dir.exists()));
         for dir in missing.into_iter().rev() {
             fs::create_dir(dir)?;
             made.push(dir);

@@ -21,7 +21,7 @@ impl Format {
     }
 }
 
-/// Prints text as it is, ending in one line break. A reader that has gone is no error.
+/// Prints text as it is, ending in one line break. A closed pipe is not an error.
 pub fn print(text: &str) -> anyhow::Result<()> {
     match writeln!(io::stdout(), "{}", text.trim_end_matches('\n')) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
@@ -29,7 +29,7 @@ pub fn print(text: &str) -> anyhow::Result<()> {
     }
 }
 
-/// Escapes the characters with which foreign text could command a terminal or reorder a line.
+/// Escapes control and bidirectional characters, with which a server's text could alter the display.
 pub fn printable(text: &str) -> String {
     escape(text, |character| character.escape_default().to_string())
 }

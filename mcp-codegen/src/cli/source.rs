@@ -25,7 +25,7 @@ pub struct Source {
 }
 
 impl Source {
-    /// As the build script recorded it.
+    /// Where this program was built from, as its build script recorded it.
     pub fn of_this_program() -> Self {
         Self {
             packages: option_env!("MCP_LATHE_PACKAGES").map(Into::into),
@@ -60,15 +60,13 @@ impl Source {
         })
     }
 
-    /// What ends the manifest, so that unpacked packages find each other without a registry.
+    /// The `[patch]` section of the manifest, so that unpacked packages find each other without a registry.
     pub fn patches(&self) -> anyhow::Result<String> {
         let Some(folder) = &self.packages else {
             return Ok(String::new());
         };
-        let (macros, schema) = (
-            unpacked(folder, "mcp-lathe-macros")?,
-            unpacked(folder, "mcp-lathe-schema")?,
-        );
+        let macros = unpacked(folder, "mcp-lathe-macros")?;
+        let schema = unpacked(folder, "mcp-lathe-schema")?;
         Ok(format!(
             "\n[patch.crates-io]\nmcp-lathe-macros = {macros}\nmcp-lathe-schema = {schema}\n"
         ))
@@ -98,7 +96,7 @@ fn unpacked(folder: &Path, package: &str) -> anyhow::Result<String> {
     by_path(&path)
 }
 
-/// JSON's strings are TOML's too, but for one control character.
+/// A TOML string. It is the same as a JSON string, except that DEL must be escaped.
 fn toml_string(text: &str) -> String {
     serde_json::Value::from(text)
         .to_string()

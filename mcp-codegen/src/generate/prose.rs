@@ -85,11 +85,8 @@ fn inline(text: &str, is_type: &dyn Fn(&str) -> bool) -> String {
     let mut out = String::new();
     let mut rest = text.trim();
     let digits = rest.len() - rest.trim_start_matches(|c: char| c.is_ascii_digit()).len();
-    let opens_block = rest[digits..].starts_with(if digits > 0 {
-        &['.', ')'][..]
-    } else {
-        &['-', '+', '#', '=', '_']
-    });
+    let markers = if digits > 0 { ".)" } else { "-+#=_" };
+    let opens_block = rest[digits..].starts_with(|c| markers.contains(c));
     if opens_block || rest.starts_with("* ") || rest.trim_matches(['*', ' ']).is_empty() {
         out.extend([&rest[..digits], "\\"]);
         rest = &rest[digits..];
@@ -120,15 +117,10 @@ fn markup<'a>(text: &'a str, is_type: &dyn Fn(&str) -> bool) -> Option<(String, 
     if let Some((label, rest)) = enclosed(text, "[", ']') {
         let (target, rest) = enclosed(rest, "(", ')')?;
         let label = inline(&label.replace("://", ": //"), &|_| false);
-        let linked = web_address(target) == Some(target);
-        return Some((
-            if linked {
-                format!("[{label}]({target})")
-            } else {
-                label
-            },
-            rest,
-        ));
+        if web_address(target) != Some(target) {
+            return Some((label, rest));
+        }
+        return Some((format!("[{label}]({target})"), rest));
     }
     web_address(text).map(|address| (format!("<{address}>"), &text[address.len()..]))
 }
@@ -148,7 +140,8 @@ fn web_address(text: &str) -> Option<&str> {
     Some(text[..end].trim_end_matches(['.', ',', ';', '!', '?']))
 }
 
-/// The official schemas run a link's target and its label together, so the longest known start wins.
+/// Renders a `{@link …}`. The official schemas omit the space between target and label, so the
+/// target is the longest prefix that names a type.
 fn type_link(link: &str, is_type: &dyn Fn(&str) -> bool) -> String {
     let word = link
         .find(|c: char| !c.is_ascii_alphanumeric())

@@ -109,7 +109,7 @@ fn lower(shape: &Shape, names: &[&str]) -> Value {
     }
 }
 
-/// Restores the names of definitions, and writes paths as a person would.
+/// Restores the names of definitions, and shortens the paths of prelude types.
 struct Tidy<'a>(&'a [&'a str]);
 
 impl VisitMut for Tidy<'_> {

@@ -24,7 +24,7 @@ pub struct Definition {
 pub enum Origin {
     /// The schema names it.
     Named { name: String, pointer: String },
-    /// It stood inside this other type, as this member if that is an object.
+    /// It was written inline in `parent`, as its `member` if the parent is an object.
     Inline {
         parent: String,
         member: Option<String>,
@@ -50,7 +50,7 @@ pub enum Shape {
     Ref(String),
 }
 
-/// The narrowest first.
+/// Which Rust integer holds a value: `u64`, `i64` or `i128`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Range {
     Unsigned,
@@ -71,11 +71,11 @@ pub struct Object {
 pub struct Member {
     pub shape: Shape,
     pub prose: Prose,
-    /// What its absence means. Constructors write this out.
+    /// The value that it has when it is absent. Constructors set it explicitly.
     pub implied: Option<String>,
 }
 
-/// Text that has no bearing on whether two shapes are the same.
+/// A schema's description. All compare as equal, so that shapes are compared by structure alone.
 #[derive(Clone, Debug, Default, Eq)]
 pub struct Prose(pub String);
 
@@ -152,7 +152,7 @@ impl Shape {
 }
 
 impl Object {
-    /// The members that can have only one value and are written without being asked for.
+    /// The members that can have only one value. They have no field, and are written automatically.
     ///
     /// The generated code tracks them in a 64-bit set, so any more stay ordinary fields.
     pub fn constants(&self) -> BTreeMap<&str, &Value> {

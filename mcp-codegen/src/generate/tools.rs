@@ -50,7 +50,7 @@ impl Bindings {
                 output: add("outputSchema", "output"),
             });
         }
-        // It stands in for the client, so that no inline type takes that name.
+        // A placeholder reserves the client struct's name while inline types are named.
         let mut definitions = types.definitions;
         definitions.insert(CLIENT.to_owned(), any(CLIENT));
         passes::name_inline_types::run(&mut definitions)?;
@@ -113,7 +113,7 @@ impl Types {
     }
 }
 
-/// Whether an input schema names members, or invites others in so many words.
+/// Whether an input schema declares any property, or explicitly allows undeclared ones.
 fn takes_arguments(schema: &Value) -> bool {
     let is_empty = |value: &Value| [Value::Bool(false), json!({}), json!([])].contains(value);
     let says_something = |(keyword, value): (&String, &Value)| match keyword.as_str() {
@@ -135,7 +135,7 @@ fn any(name: &str) -> Definition {
     }
 }
 
-/// Callers compute with a tool's numbers, where protocol types only pass theirs on.
+/// Makes numbers `f64`. Callers compute with a tool's numbers, while protocol types only relay them.
 fn use_floats(shape: &mut Shape) {
     if *shape == Shape::Number {
         *shape = Shape::Float;

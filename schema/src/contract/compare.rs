@@ -1,4 +1,4 @@
-//! Judges each difference between two contracts from the side of a caller.
+//! Finds the differences between two contracts, and rates each by its effect on callers.
 
 use std::collections::BTreeSet;
 
@@ -9,8 +9,10 @@ use super::report::Difference;
 use super::report::Severity::{self, Breaking, Compatible, Wording};
 use crate::canonical;
 use crate::diff::{self, Impact, join, transition};
+use crate::keywords::{elements, entries};
 
-/// Each behaviour hint, and the value that promises callers something. A missing hint has the other.
+/// Each behaviour hint, the value with which it gives callers a guarantee, and that guarantee in
+/// words. A missing hint gives none.
 const PROMISES: [(&str, bool, &str); 4] = [
     ("readOnlyHint", true, "read-only"),
     ("destructiveHint", false, "non-destructive"),
@@ -19,10 +21,9 @@ const PROMISES: [(&str, bool, &str); 4] = [
 ];
 
 pub(super) fn contracts(old: &Value, new: &Value) -> Vec<Difference> {
-    let mut differences = Vec::new();
     let mut judge = Judge {
         subject: "server".into(),
-        differences: &mut differences,
+        differences: Vec::new(),
     };
     judge.item(&old["server"], &new["server"]);
     for list in &LISTS {
@@ -42,7 +43,7 @@ pub(super) fn contracts(old: &Value, new: &Value) -> Vec<Difference> {
             }
         }
     }
-    differences
+    judge.differences
 }
 
 /// The members that differ between two objects, by key.
@@ -50,25 +51,19 @@ fn changed<'a>(
     old: &'a Value,
     new: &'a Value,
 ) -> Vec<(&'a str, Option<&'a Value>, Option<&'a Value>)> {
-    let keys = [old, new]
-        .into_iter()
-        .filter_map(Value::as_object)
-        .flat_map(|object| object.keys());
-    let members = keys
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .map(|k| (k.as_str(), old.get(k), new.get(k)));
+    let keys = BTreeSet::from_iter(entries(old).chain(entries(new)).map(|it| it.0.as_str()));
+    let members = keys.into_iter().map(|it| (it, old.get(it), new.get(it)));
     members
         .filter(|(_, old, new)| old.map(canonical::to_string) != new.map(canonical::to_string))
         .collect()
 }
 
-struct Judge<'a> {
+struct Judge {
     subject: String,
-    differences: &'a mut Vec<Difference>,
+    differences: Vec<Difference>,
 }
 
-impl Judge<'_> {
+impl Judge {
     fn note(&mut self, severity: Severity, path: &str, message: String) {
         let (subject, path) = (self.subject.clone(), path.to_owned());
         self.differences.push(Difference {
@@ -85,23 +80,15 @@ impl Judge<'_> {
             let (was, is) = (&old[member], &new[member]);
             let says = transition(member, before, after);
             match (member, before.is_some(), after.is_some()) {
-                (
-                    "name" | "title" | "description" | "instructions" | "icons" | "websiteUrl",
-                    ..,
-                ) => {
-                    self.note(Wording, "", says);
-                }
+                ("name" | "title" | "icons" | "websiteUrl", ..) => self.note(Wording, "", says),
+                ("description" | "instructions", ..) => self.note(Wording, "", says),
                 ("inputSchema", ..) => self.schema("input", was, is, Impact::breaks_senders),
                 ("outputSchema", true, true) => {
                     self.schema("output", was, is, Impact::breaks_receivers)
                 }
                 ("arguments", ..) => {
-                    self.schema(
-                        "input",
-                        &as_schema(was),
-                        &as_schema(is),
-                        Impact::breaks_senders,
-                    );
+                    let (was, is) = (as_schema(was), as_schema(is));
+                    self.schema("input", &was, &is, Impact::breaks_senders);
                 }
                 ("annotations", ..) => self.annotations(was, is),
                 ("capabilities" | "_meta", ..) => self.offers(member, was, is),
@@ -112,11 +99,8 @@ impl Judge<'_> {
                 _ => self.note(Breaking, "", says),
             }
             if self.differences.len() == found {
-                self.note(
-                    Wording,
-                    "",
-                    format!("`{member}` says the same in another way"),
-                );
+                let message = format!("`{member}` says the same in another way");
+                self.note(Wording, "", message);
             }
         }
     }
@@ -183,7 +167,7 @@ impl Judge<'_> {
 /// A prompt's arguments, as the schema of an object.
 fn as_schema(arguments: &Value) -> Value {
     let (mut properties, mut required) = (serde_json::Map::new(), Vec::new());
-    for argument in arguments.as_array().into_iter().flatten() {
+    for argument in elements(arguments) {
         let mut keywords = argument.as_object().cloned().unwrap_or_default();
         let name = keywords.remove("name").unwrap_or_default();
         if keywords.remove("required").is_some_and(|flag| flag == true) {

@@ -20,6 +20,7 @@ use std::fmt;
 
 use serde_json::{Map, Value, json};
 
+use crate::keywords::{elements, entries};
 use crate::{canonical, lint};
 
 pub use report::{Difference, Report, Severity};
@@ -88,10 +89,8 @@ impl Contract {
         let info = info.unwrap_or(&discovery["_meta"]["io.modelcontextprotocol/serverInfo"]);
         let mut server = info.as_object().cloned().unwrap_or_default();
         server.remove("version");
-        server.extend(pick(
-            discovery,
-            &["capabilities", "instructions", "supportedVersions"],
-        ));
+        let members = ["capabilities", "instructions", "supportedVersions"];
+        server.extend(pick(discovery, &members));
         Self(json!({ VERSION_KEY: VERSION, "server": server }))
     }
 
@@ -99,7 +98,7 @@ impl Contract {
     /// `resources/templates/list`.
     pub fn add_page(&mut self, result: &Value) {
         for list in &LISTS {
-            for item in result[list.member].as_array().into_iter().flatten() {
+            for item in elements(&result[list.member]) {
                 let mut item = item.as_object().cloned().unwrap_or_default();
                 let key = item.remove(list.key).unwrap_or_default();
                 self.0[list.member][key.as_str().unwrap_or_default()] = item.into();
@@ -138,7 +137,7 @@ impl Contract {
             }
             None => return Err(ContractError(format!("it has no `{VERSION_KEY}`"))),
         }
-        for (member, value) in document.as_object().into_iter().flatten() {
+        for (member, value) in entries(&document) {
             let holds_objects = value
                 .as_object()
                 .is_some_and(|m| m.values().all(Value::is_object));
@@ -169,20 +168,13 @@ impl Contract {
             tool["name"] = name.as_str().into();
             tool
         };
-        self.0["tools"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(named)
-            .collect()
+        entries(&self.0["tools"]).map(named).collect()
     }
 
     /// The portability problems of the tools.
     pub fn lint(&self) -> Vec<lint::Finding> {
-        lint::tools(
-            self.0["server"]["name"].as_str().unwrap_or_default(),
-            &self.tools(),
-        )
+        let server = self.0["server"]["name"].as_str().unwrap_or_default();
+        lint::tools(server, &self.tools())
     }
 }
 

@@ -1,12 +1,13 @@
-//! Pairs up the forms of two schemas, following references without going in circles.
+//! Pairs up the forms of two schemas, following references and stopping at cycles.
 
 use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::view::{self, Form, View};
+use super::view::{self, View};
 use super::{Change, Impact};
-use crate::keywords::refers_in_place;
+use crate::keywords::{refers_in_place, type_family};
+use crate::resolve::Form;
 
 const MAX_DEPTH: usize = 128;
 /// Definitions that share each other would repeat one change at exponentially many paths.
@@ -55,24 +56,19 @@ impl<'a> Comparer<'a> {
     fn views(&mut self, old: &Value, new: &Value) -> Vec<Change> {
         let views = View::of(old, self.old_root).zip(View::of(new, self.new_root));
         let Some((old, new)) = views.filter(|_| self.depth < MAX_DEPTH) else {
-            return vec![Change::new(
-                Impact::Both,
-                "too deep or too tangled to compare",
-            )];
+            return vec![Impact::Both.because("too deep or too tangled to compare")];
         };
         self.depth += 1;
         let mut changes = self.keywords(&old.notes, &new.notes);
         let (was, is) = (old.label(), new.label());
         match (old.is_any(), new.is_any()) {
             (true, true) => {}
-            (true, false) => changes.push(Change::new(
-                Impact::Senders,
-                format!("was any value, now {is}"),
-            )),
-            (false, true) => changes.push(Change::new(
-                Impact::Receivers,
-                format!("was {was}, now any value"),
-            )),
+            (true, false) => {
+                changes.push(Impact::Senders.because(format!("was any value, now {is}")))
+            }
+            (false, true) => {
+                changes.push(Impact::Receivers.because(format!("was {was}, now any value")))
+            }
             (false, false) => self.unions(old, new, &mut changes),
         }
         self.depth -= 1;
@@ -82,17 +78,17 @@ impl<'a> Comparer<'a> {
     fn unions(&mut self, old: View, new: View, changes: &mut Vec<Change>) {
         match (old.exclusive, new.exclusive) {
             (Some(false), Some(true)) => {
-                changes.push(Change::new(Impact::Senders, "`anyOf` became `oneOf`"))
+                changes.push(Impact::Senders.because("`anyOf` became `oneOf`"))
             }
             (Some(true), Some(false)) => {
-                changes.push(Change::new(Impact::Receivers, "`oneOf` became `anyOf`"))
+                changes.push(Impact::Receivers.because("`oneOf` became `anyOf`"))
             }
             _ => {}
         }
         if let ([old], [new]) = (&old.forms[..], &new.forms[..]) {
             return changes.extend(self.forms(old, new));
         }
-        let is_object = |form: &&Form| form.kind() == Some("object");
+        let is_object = |form: &&Form| form.type_name() == Some("object");
         let several_objects = new.forms.iter().filter(is_object).count() > 1;
         let (mut removed, mut added) = (old.forms.clone(), new.forms.clone());
         for alike in LIKENESSES {
@@ -106,11 +102,8 @@ impl<'a> Comparer<'a> {
                 } else {
                     String::new()
                 };
-                changes.extend(
-                    self.forms(old, &new)
-                        .into_iter()
-                        .map(|change| change.under(&step)),
-                );
+                let inner = self.forms(old, &new).into_iter();
+                changes.extend(inner.map(|change| change.under(&step)));
                 false
             });
         }
@@ -120,60 +113,52 @@ impl<'a> Comparer<'a> {
         ] {
             for form in forms {
                 let message = format!("{verb} {}", form.label());
-                // `oneOf` refuses a value that fits two branches, so such a branch cuts both ways.
+                // `oneOf` refuses a value that fits two branches, so an overlap breaks both sides.
                 let fitting = view.forms.iter().filter(|other| form.may_overlap(other));
                 changes.push(match view.exclusive == Some(true) && fitting.count() > 1 {
-                    true => Change::new(Impact::Both, message + ", which overlaps in `oneOf`"),
-                    false => Change::new(impact, message),
+                    true => Impact::Both.because(message + ", which overlaps in `oneOf`"),
+                    false => impact.because(message),
                 });
             }
         }
     }
 
     fn forms(&mut self, old: &Form, new: &Form) -> Vec<Change> {
-        if self.by_name && old.name.is_some() && old.name == new.name {
+        if self.by_name && old.name().is_some() && old.name() == new.name() {
             return Vec::new();
         }
-        if family(old)
-            .zip(family(new))
-            .is_some_and(|(old, new)| old != new)
-        {
-            return vec![Change::new(
-                Impact::Both,
-                format!("was {}, now {}", old.label(), new.label()),
-            )];
+        let families = type_family(&old.keywords).zip(type_family(&new.keywords));
+        if families.is_some_and(|(old, new)| old != new) {
+            let message = format!("was {}, now {}", old.label(), new.label());
+            return vec![Impact::Both.because(message)];
         }
         self.keywords(&old.keywords, &new.keywords)
     }
 }
 
-/// Ways to recognise a branch of the old union in the new one, surest first.
+/// Ways to recognise a branch of the old union in the new one, the most reliable first.
 const LIKENESSES: [fn(&Form, &Form) -> bool; 6] = [
-    |old, new| old.name.is_some() && old.name == new.name,
+    |old, new| old.name().is_some() && old.name() == new.name(),
     |old, new| old.keywords == new.keywords,
     |old, new| {
-        same_demands(old, new)
-            && old
-                .properties()
-                .all(|key| new.properties().any(|k| k == key))
+        let is_kept = |key| new.properties().any(|other| other == key);
+        same_demands(old, new) && old.properties().all(is_kept)
     },
     same_demands,
     |old, new| !old.tags().is_empty() && old.tags() == new.tags(),
     |old, new| {
         let (before, after) = (old.required(), new.required());
         let related = before.is_empty() || after.is_empty() || !before.is_disjoint(&after);
-        let renamed = old.name.is_some() && new.name.is_some();
-        family(old) == family(new) && old.tags() == new.tags() && related && !renamed
+        let renamed = old.name().is_some() && new.name().is_some();
+        let same_family = type_family(&old.keywords) == type_family(&new.keywords);
+        same_family && old.tags() == new.tags() && related && !renamed
     },
 ];
 
 fn same_demands(old: &Form, new: &Form) -> bool {
-    old.kind() == new.kind() && old.tags() == new.tags() && old.required() == new.required()
-}
-
-fn family(form: &Form) -> Option<&str> {
-    form.kind()
-        .map(|name| if name == "integer" { "number" } else { name })
+    old.type_name() == new.type_name()
+        && old.tags() == new.tags()
+        && old.required() == new.required()
 }
 
 /// The first changes, and one for all the rest.
@@ -183,10 +168,7 @@ fn abridged(changes: &[Change]) -> Vec<Change> {
     if !rest.is_empty() {
         let any = |breaks: fn(Impact) -> bool| rest.iter().any(|change| breaks(change.impact));
         let impact = Impact::of(any(Impact::breaks_senders), any(Impact::breaks_receivers));
-        abridged.push(Change::new(
-            impact,
-            "and more changes, as listed where this type is first used",
-        ));
+        abridged.push(impact.because("and more changes, as listed where this type is first used"));
     }
     abridged
 }

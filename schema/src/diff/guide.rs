@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::{Change, Entry, Guide, Impact, Section, join};
+use super::{Entry, Guide, Impact, Section, join};
 
 /// A change that this many types share is listed once.
 const SHARED: usize = 3;
@@ -19,7 +19,7 @@ fn mark(impact: Impact) -> &'static str {
     }
 }
 
-fn line(f: &mut fmt::Formatter<'_>, impact: Impact, text: impl fmt::Display) -> fmt::Result {
+fn line(f: &mut fmt::Formatter<'_>, impact: Impact, text: &str) -> fmt::Result {
     writeln!(f, "  {:<18}{text}", mark(impact))
 }
 
@@ -30,11 +30,8 @@ fn names(f: &mut fmt::Formatter<'_>, entries: &[&Entry]) -> fmt::Result {
         if !row.is_empty() && INDENT.len() + row.len() + entry.subject.len() + 4 > WIDTH {
             writeln!(f, "{INDENT} {}", std::mem::take(&mut row))?;
         }
-        row.extend([
-            " ",
-            &entry.subject,
-            if index + 1 < entries.len() { "," } else { "" },
-        ]);
+        let comma = if index + 1 < entries.len() { "," } else { "" };
+        row.extend([" ", &entry.subject, comma]);
     }
     writeln!(f, "{INDENT} {row}")
 }
@@ -44,15 +41,9 @@ impl Guide {
         let entries = self.changes.iter().filter(|entry| entry.section == section);
         let mut groups = BTreeMap::<_, Vec<&Entry>>::new();
         for entry in entries.filter(|entry| entry.change.impact != Impact::Wording) {
-            let Change {
-                path,
-                message,
-                impact,
-            } = &entry.change;
-            groups
-                .entry((*impact, path, message))
-                .or_default()
-                .push(entry);
+            let change = &entry.change;
+            let key = (change.impact, &change.path, &change.message);
+            groups.entry(key).or_default().push(entry);
         }
         if groups.is_empty() {
             return Ok(());
@@ -62,11 +53,8 @@ impl Guide {
             groups.into_values().partition(|g| g.len() >= SHARED);
         for group in shared {
             let change = &group[0].change;
-            line(
-                f,
-                change.impact,
-                format_args!("{change}, for {} types:", group.len()),
-            )?;
+            let text = format!("{change}, for {} types:", group.len());
+            line(f, change.impact, &text)?;
             names(f, &group)?;
         }
         let mut single: Vec<_> = single.into_iter().flatten().collect();
@@ -75,16 +63,9 @@ impl Guide {
         } else {
             single.sort_by_key(|entry| (entry.change.impact, &entry.subject));
         }
-        for Entry {
-            subject, change, ..
-        } in single
-        {
-            let place = join(subject, &change.path);
-            line(
-                f,
-                change.impact,
-                format_args!("{place}: {}", change.message),
-            )?;
+        for entry in single {
+            let (change, place) = (&entry.change, join(&entry.subject, &entry.change.path));
+            line(f, change.impact, &format!("{place}: {}", change.message))?;
         }
         writeln!(f)
     }

@@ -6,9 +6,8 @@ use serde_json::Value;
 
 use super::compare::Comparer;
 use super::{Change, Impact, transition};
-use crate::keywords::{self, Keywords, Slot};
-
-const ANYTHING: &Value = &Value::Bool(true);
+use crate::canonical;
+use crate::keywords::{self, ANYTHING, Keywords, Slot, elements, is_closed};
 
 impl Comparer<'_> {
     /// Compares two schemas that are not unions, keyword by keyword.
@@ -25,9 +24,9 @@ impl Comparer<'_> {
                 "properties" | "required" => {}
                 "additionalProperties" if is_closed(old) != is_closed(new) => {
                     changes.push(if is_closed(new) {
-                        Change::new(Impact::Senders, "other keys are now refused")
+                        Impact::Senders.because("other keys are now refused")
                     } else {
-                        Change::new(Impact::Receivers, "other keys are now allowed")
+                        Impact::Receivers.because("other keys are now allowed")
                     })
                 }
                 "additionalProperties" => changes.extend(nested("*")),
@@ -45,23 +44,14 @@ impl Comparer<'_> {
     }
 
     fn properties(&mut self, old: &Keywords, new: &Keywords, changes: &mut Vec<Change>) {
-        let [(old_listed, old_required), (new_listed, new_required)] = [old, new].map(|schema| {
-            let required: BTreeSet<_> = keywords::strings(schema.get("required")).collect();
-            (
-                schema.get("properties").and_then(Value::as_object),
-                required,
-            )
-        });
-        let listed = [old_listed, new_listed]
-            .into_iter()
-            .flatten()
-            .flat_map(Keywords::keys);
-        let required = old_required.union(&new_required).copied();
-        for name in listed
-            .map(String::as_str)
-            .chain(required)
-            .collect::<BTreeSet<_>>()
-        {
+        let [old_listed, new_listed] = [old, new].map(|it| it.get("properties")?.as_object());
+        let [old_required, new_required] =
+            [old, new].map(|it| BTreeSet::from_iter(keywords::strings(it.get("required"))));
+        let mut names = &old_required | &new_required;
+        for listed in old_listed.into_iter().chain(new_listed) {
+            names.extend(listed.keys().map(String::as_str));
+        }
+        for name in names {
             let (was_required, required) =
                 (old_required.contains(name), new_required.contains(name));
             let mut found = Vec::new();
@@ -73,19 +63,16 @@ impl Comparer<'_> {
             });
             match sides {
                 [None, Some(_)] if !was_required => {
-                    let message = if required {
-                        "added, required"
-                    } else {
-                        "added, optional"
-                    };
-                    found.push(Change::new(Impact::of(required, is_closed(old)), message));
+                    let need = if required { "required" } else { "optional" };
+                    let impact = Impact::of(required, is_closed(old));
+                    found.push(impact.because(format!("added, {need}")));
                 }
-                // Its senders go unheard, and its receivers go without.
-                [Some(_), None] if !required => found.push(Change::new(Impact::Both, "removed")),
+                // Senders still write it and are ignored, and receivers no longer get it.
+                [Some(_), None] if !required => found.push(Impact::Both.because("removed")),
                 [before, after] => {
                     match (was_required, required) {
-                        (false, true) => found.push(Change::new(Impact::Senders, "now required")),
-                        (true, false) => found.push(Change::new(Impact::Receivers, "now optional")),
+                        (false, true) => found.push(Impact::Senders.because("now required")),
+                        (true, false) => found.push(Impact::Receivers.because("now optional")),
                         _ => {}
                     }
                     found.extend(
@@ -125,7 +112,7 @@ impl Comparer<'_> {
             } else {
                 Impact::Both
             };
-            return vec![Change::new(impact, transition(keyword, old, new))];
+            return vec![impact.because(transition(keyword, old, new))];
         }
         // Under these, a wider subschema makes a wider schema.
         let direct = matches!(
@@ -145,55 +132,34 @@ impl Comparer<'_> {
     }
 }
 
-fn is_closed(schema: &Keywords) -> bool {
-    schema
-        .get("additionalProperties")
-        .is_some_and(|others| others == false)
-}
-
 fn values(old: Option<&Value>, new: Option<&Value>) -> Vec<Change> {
-    let texts = |list: &Value| -> BTreeSet<_> {
-        list.as_array()
-            .into_iter()
-            .flatten()
-            .map(crate::canonical::to_string)
-            .collect()
-    };
+    let texts = |list| BTreeSet::from_iter(elements(list).map(canonical::to_string));
     match (old.map(texts), new.map(texts)) {
         (Some(old), Some(new)) => {
             let removed = old
                 .difference(&new)
-                .map(|v| Change::new(Impact::Senders, format!("value {v} removed")));
+                .map(|v| Impact::Senders.because(format!("value {v} removed")));
             let added = new
                 .difference(&old)
-                .map(|v| Change::new(Impact::Receivers, format!("value {v} added")));
+                .map(|v| Impact::Receivers.because(format!("value {v} added")));
             removed.chain(added).collect()
         }
         (_, Some(new)) => {
             let values = Vec::from_iter(new).join(", ");
-            vec![Change::new(
-                Impact::Senders,
-                format!("now limited to {values}"),
-            )]
+            vec![Impact::Senders.because(format!("now limited to {values}"))]
         }
-        _ => vec![Change::new(
-            Impact::Receivers,
-            "no longer limited to listed values",
-        )],
+        _ => vec![Impact::Receivers.because("no longer limited to listed values")],
     }
 }
 
-/// The change to a keyword that holds no schema, if it is one.
+/// Compares a keyword that holds no schema. Returns `None` if both values mean the same.
 fn plain(keyword: &str, old: Option<&Value>, new: Option<&Value>) -> Option<Change> {
     let is_idle = |value: &&Value| match keyword {
         "minLength" | "minItems" | "minProperties" => **value == 0,
         "uniqueItems" | "deprecated" => **value == false,
         _ => false,
     };
-    let (old, new) = (
-        old.filter(|value| !is_idle(value)),
-        new.filter(|value| !is_idle(value)),
-    );
+    let [old, new] = [old, new].map(|side| side.filter(|value| !is_idle(value)));
     let order = old
         .zip(new)
         .and_then(|(old, new)| keywords::compare_numbers(old, new));
@@ -202,7 +168,7 @@ fn plain(keyword: &str, old: Option<&Value>, new: Option<&Value>) -> Option<Chan
     }
     let impact = match (keyword, keywords::is_lower_bound(keyword).zip(order)) {
         ("title" | "description" | "examples" | "$comment", _) => {
-            return Some(Change::new(Impact::Wording, format!("{keyword} changed")));
+            return Some(Impact::Wording.because(format!("{keyword} changed")));
         }
         ("deprecated" | "$schema" | "$id", _) => Impact::Neither,
         // Leaving the value out now means something else.
@@ -215,5 +181,5 @@ fn plain(keyword: &str, old: Option<&Value>, new: Option<&Value>) -> Option<Chan
         _ if keywords::is_assertion(keyword) => Impact::of(new.is_some(), old.is_some()),
         _ => Impact::Both,
     };
-    Some(Change::new(impact, transition(keyword, old, new)))
+    Some(impact.because(transition(keyword, old, new)))
 }

@@ -54,6 +54,15 @@ impl Impact {
         matches!(self, Self::Both | Self::Receivers)
     }
 
+    /// A change to the whole value that has this impact.
+    fn because(self, message: impl Into<String>) -> Change {
+        Change {
+            path: String::new(),
+            message: message.into(),
+            impact: self,
+        }
+    }
+
     fn of(senders: bool, receivers: bool) -> Self {
         match (senders, receivers) {
             (true, true) => Self::Both,
@@ -76,15 +85,7 @@ pub struct Change {
 }
 
 impl Change {
-    fn new(impact: Impact, message: impl Into<String>) -> Self {
-        Self {
-            path: String::new(),
-            message: message.into(),
-            impact,
-        }
-    }
-
-    /// The same change, seen from one level further out.
+    /// The same change, with `step` prepended to its path.
     fn under(mut self, step: &str) -> Self {
         self.path = join(step, &self.path);
         self

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::compare::Comparer;
 use super::{Change, Impact};
-use crate::keywords;
+use crate::keywords::{self, entries};
 use crate::resolve::Resolver;
 
 /// What has changed between two revisions. It displays as a migration guide, without the changes
@@ -79,92 +79,62 @@ pub fn revisions(old: &Value, new: &Value) -> Result<Guide, NotASchema> {
     };
 
     let (old_methods, new_methods) = (methods(&before), methods(&after));
-    for (method, name) in old_methods
-        .iter()
-        .filter(|(m, _)| !new_methods.contains_key(*m))
-    {
-        add(
-            Section::Method,
-            method,
-            Change::new(Impact::Senders, format!("removed ({name})")),
-        );
-    }
-    for (method, name) in new_methods
-        .iter()
-        .filter(|(m, _)| !old_methods.contains_key(*m))
-    {
-        add(
-            Section::Method,
-            method,
-            Change::new(Impact::Receivers, format!("added ({name})")),
-        );
+    for (methods, others, impact, verb) in [
+        (&old_methods, &new_methods, Impact::Senders, "removed"),
+        (&new_methods, &old_methods, Impact::Receivers, "added"),
+    ] {
+        for (method, name) in methods.iter().filter(|it| !others.contains_key(it.0)) {
+            let change = impact.because(format!("{verb} ({name})"));
+            add(Section::Method, method, change);
+        }
     }
 
-    // By the keys of their properties, so that a rename is found without trying every pair.
+    // New types, grouped by their property names, so that a rename is found without trying every pair.
     let mut added = BTreeMap::<_, Vec<&str>>::new();
     for (name, schema) in after.iter().filter(|(name, _)| !before.contains_key(*name)) {
         added.entry(property_names(schema)).or_default().push(name);
     }
     for (name, schema) in &before {
         let mut successor = after.contains_key(name).then_some(*name);
-        let candidates = added.get_mut(&property_names(schema));
-        if let Some(candidates) =
-            candidates.filter(|_| successor.is_none() && schema.get("properties").is_some())
+        if successor.is_none()
+            && schema.get("properties").is_some()
+            && let Some(candidates) = added.get_mut(&property_names(schema))
         {
-            let mut is_same = |candidate: &&str| {
-                let same_method =
-                    method(schema).is_some() && method(schema) == method(after[candidate]);
-                same_method
-                    || comparer
-                        .compare(schema, after[candidate])
-                        .iter()
-                        .all(|c| c.impact == Impact::Wording)
-            };
-            successor = candidates
-                .iter()
-                .take(16)
-                .position(&mut is_same)
-                .map(|i| candidates.remove(i));
+            let position = candidates.iter().take(16).position(|candidate| {
+                let other = after[candidate];
+                let is_wording = |change: &Change| change.impact == Impact::Wording;
+                (method(schema).is_some() && method(schema) == method(other))
+                    || comparer.compare(schema, other).iter().all(is_wording)
+            });
+            successor = position.map(|index| candidates.remove(index));
         }
         let Some(successor) = successor else {
-            add(Section::Type, name, Change::new(Impact::Both, "removed"));
+            add(Section::Type, name, Impact::Both.because("removed"));
             continue;
         };
         if successor != *name {
-            add(
-                Section::Type,
-                name,
-                Change::new(Impact::Neither, format!("renamed to {successor}")),
-            );
+            let change = Impact::Neither.because(format!("renamed to {successor}"));
+            add(Section::Type, name, change);
         }
         for change in comparer.compare(schema, after[successor]) {
             add(Section::Member, successor, change);
         }
     }
     for name in added.into_values().flatten() {
-        add(Section::Type, name, Change::new(Impact::Neither, "added"));
+        add(Section::Type, name, Impact::Neither.because("added"));
     }
-    comparer
-        .compare(old, new)
-        .into_iter()
-        .for_each(|change| add(Section::Member, "#", change));
+    for change in comparer.compare(old, new) {
+        add(Section::Member, "#", change);
+    }
 
     changes.sort_by(|a, b| (a.section, &a.subject).cmp(&(b.section, &b.subject)));
     Ok(Guide { changes })
 }
 
 fn definitions<'a>(root: &'a Value, side: &str) -> Result<Definitions<'a>, NotASchema> {
-    let named = ["$defs", "definitions"]
-        .into_iter()
-        .filter_map(|key| root[key].as_object());
-    let named: Definitions<'_> = named
-        .flatten()
-        .map(|(name, schema)| (name.as_str(), schema))
-        .collect();
-    let asserts = root
-        .as_object()
-        .is_some_and(|root| root.keys().any(|k| keywords::is_assertion(k)));
-    if named.is_empty() && !asserts {
+    let named = entries(&root["$defs"]).chain(entries(&root["definitions"]));
+    let named = Definitions::from_iter(named.map(|(name, schema)| (name.as_str(), schema)));
+    if named.is_empty() && !root.as_object().is_some_and(keywords::has_assertions) {
         let reason = "it has no `$defs`, and no keyword such as `type`";
         return Err(NotASchema(format!(
             "the {side} document is not a JSON Schema: {reason}"
@@ -191,10 +161,8 @@ fn fault(schema: &Value, root: &Value) -> Option<String> {
     let mut found = None;
     keywords::for_each_subschema(schema, &mut |keyword, _, child| {
         if !child.is_object() && !child.is_boolean() {
-            found = Some(format!(
-                "has a {} for a schema in `{keyword}`",
-                keywords::type_of(child)
-            ));
+            let name = keywords::type_of(child);
+            found = Some(format!("has a {name} for a schema in `{keyword}`"));
         }
         found = found.take().or_else(|| fault(child, root));
     });
@@ -202,10 +170,7 @@ fn fault(schema: &Value, root: &Value) -> Option<String> {
 }
 
 fn method(schema: &Value) -> Option<&str> {
-    match keywords::allowed_values(schema["properties"]["method"].as_object()?)? {
-        [only] => only.as_str(),
-        _ => None,
-    }
+    keywords::only_value(&schema["properties"]["method"])?.as_str()
 }
 
 /// The name of the type of each method.
@@ -217,9 +182,5 @@ fn methods<'a>(definitions: &Definitions<'a>) -> BTreeMap<&'a str, &'a str> {
 }
 
 fn property_names(schema: &Value) -> std::collections::BTreeSet<&String> {
-    schema["properties"]
-        .as_object()
-        .into_iter()
-        .flat_map(|properties| properties.keys())
-        .collect()
+    entries(&schema["properties"]).map(|(key, _)| key).collect()
 }

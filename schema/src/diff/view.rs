@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::keywords::{self, Keywords, allowed_values, is_assertion};
-use crate::resolve::{self, Resolver};
+use crate::keywords::{self, Keywords, allowed_values, has_assertions, is_assertion};
+use crate::resolve::{Form, Resolver};
 
 #[derive(Default)]
 pub(super) struct View {
@@ -12,14 +12,6 @@ pub(super) struct View {
     pub forms: Vec<Form>,
     /// Whether it has a `oneOf`, if it is a union.
     pub exclusive: Option<bool>,
-}
-
-/// One branch of a union, or the whole of a schema that is none.
-#[derive(Clone)]
-pub(super) struct Form {
-    /// The definition that it is, unchanged.
-    pub name: Option<String>,
-    pub keywords: Keywords,
 }
 
 fn definition_name(reference: &str) -> Option<&str> {
@@ -45,47 +37,33 @@ pub(super) fn notes(schema: &Keywords) -> Keywords {
 }
 
 impl View {
-    /// None if the schema is too tangled to lay out.
+    /// Returns `None` if the schema cannot be resolved.
     pub fn of(schema: &Value, root: &Value) -> Option<Self> {
         let resolved = Resolver::new(root).resolve(schema).ok()?;
         let mut view = Self {
             notes: resolved.annotations,
             ..Self::default()
         };
-        for form in resolved.forms {
-            let name = form.reference.as_deref().and_then(definition_name);
-            view.add(Form {
-                name: name.map(str::to_owned),
-                keywords: form.keywords,
-            });
-        }
+        resolved.forms.into_iter().for_each(|form| view.add(form));
         // Constants that were joined into one list cannot overlap.
         view.exclusive = resolved.exclusive.filter(|_| view.forms.len() > 1);
         Some(view)
     }
 
-    /// Adds a form, joining lists of constants so that their spelling does not matter.
+    /// Adds a form, joining lists of constants so that `const`, `enum` and unions compare alike.
     fn add(&mut self, mut form: Form) {
         if let Some(values) = allowed_values(&form.keywords).map(<[Value]>::to_vec) {
             form.keywords.remove("const");
-            if let Some(first) = values.first()
-                && values
-                    .iter()
-                    .all(|value| keywords::type_of(value) == keywords::type_of(first))
-            {
-                form.keywords
-                    .entry("type")
-                    .or_insert(keywords::type_of(first).into());
+            if let Some(name) = keywords::common_type(&values) {
+                form.keywords.entry("type").or_insert(name.into());
             }
-            let earlier = self
-                .forms
-                .iter_mut()
-                .find(|f| f.is_list() && f.kind() == form.kind());
+            let is_alike = |it: &&mut Form| it.is_list() && it.type_name() == form.type_name();
+            let earlier = self.forms.iter_mut().find(is_alike);
             if form.is_list()
                 && let Some(earlier) = earlier
                 && let Some(Value::Array(list)) = earlier.keywords.get_mut("enum")
             {
-                earlier.name = None;
+                earlier.reference = None;
                 return list.extend(values);
             }
             form.keywords.insert("enum".into(), values.into());
@@ -94,31 +72,22 @@ impl View {
     }
 
     pub fn is_any(&self) -> bool {
-        self.forms
-            .iter()
-            .any(|form| !form.keywords.keys().any(|keyword| is_assertion(keyword)))
+        !self.forms.iter().all(|it| has_assertions(&it.keywords))
     }
 
     pub fn label(&self) -> String {
         match &self.forms[..] {
             [] => "nothing".into(),
             forms if forms.len() > 6 => format!("one of {} forms", forms.len()),
-            forms => forms
-                .iter()
-                .map(Form::label)
-                .collect::<Vec<_>>()
-                .join(" or "),
+            forms => Vec::from_iter(forms.iter().map(Form::label)).join(" or "),
         }
     }
 }
 
 impl Form {
-    pub fn may_overlap(&self, other: &Self) -> bool {
-        !resolve::disjoint(&self.keywords, &other.keywords)
-    }
-
-    pub fn kind(&self) -> Option<&str> {
-        self.keywords.get("type")?.as_str()
+    /// The name of the definition that this form is, if nothing has narrowed it.
+    pub(super) fn name(&self) -> Option<&str> {
+        definition_name(self.reference.as_deref()?)
     }
 
     /// Whether it asserts nothing but a type and its values.
@@ -128,37 +97,30 @@ impl Form {
             .all(|key| !is_assertion(key) || matches!(key.as_str(), "type" | "enum"))
     }
 
-    pub fn properties(&self) -> impl Iterator<Item = &String> {
+    pub(super) fn properties(&self) -> impl Iterator<Item = &String> {
         let properties = self.keywords.get("properties").and_then(Value::as_object);
         properties.into_iter().flat_map(Keywords::keys)
     }
 
     /// The required properties that are fixed to one value, by which variants are told apart.
-    pub fn tags(&self) -> Vec<(&str, &Value)> {
-        let tags = self.required().into_iter().filter_map(|name| {
-            match allowed_values(self.keywords.get("properties")?.get(name)?.as_object()?)? {
-                [only] => Some((name, only)),
-                _ => None,
-            }
-        });
-        tags.collect()
+    pub(super) fn tags(&self) -> Vec<(&str, &Value)> {
+        let value = |name| keywords::only_value(self.keywords.get("properties")?.get(name)?);
+        let required = self.required().into_iter();
+        Vec::from_iter(required.filter_map(|name| Some((name, value(name)?))))
     }
 
-    pub fn required(&self) -> std::collections::BTreeSet<&str> {
+    pub(super) fn required(&self) -> std::collections::BTreeSet<&str> {
         keywords::strings(self.keywords.get("required")).collect()
     }
 
-    pub fn label(&self) -> String {
-        let kind = self.kind().unwrap_or("value");
-        match (
-            &self.name,
-            self.tags().last(),
-            Vec::from_iter(self.required()),
-        ) {
-            (Some(name), ..) => name.clone(),
-            (_, Some((tag, value)), _) => format!("{tag} = {value}"),
-            (.., required) if required.is_empty() => kind.into(),
-            (.., required) => format!("{kind} with {}", required.join(", ")),
+    pub(super) fn label(&self) -> String {
+        let kind = self.type_name().unwrap_or("value");
+        let required = Vec::from_iter(self.required());
+        match (self.name(), self.tags().last()) {
+            (Some(name), _) => name.into(),
+            (_, Some((tag, value))) => format!("{tag} = {value}"),
+            _ if required.is_empty() => kind.into(),
+            _ => format!("{kind} with {}", required.join(", ")),
         }
     }
 }

@@ -46,13 +46,13 @@ pub struct Rule {
     check: Check,
 }
 
-/// A check gives the message of its finding.
+/// What a rule looks at. Its function returns the message of a finding, if there is one.
 #[derive(Debug)]
 enum Check {
     Tool(fn(&Tool<'_>) -> Option<String>),
     /// Sees each subschema of the input schema, with the keyword that holds it: "" at the root.
     InputSchemas(fn(&str, &Value) -> Option<String>),
-    /// Sees what each property of the input schema comes to.
+    /// Sees each property of the input schema, with its references and unions resolved.
     InputProperties(fn(&Resolved) -> Option<String>),
     /// Sees the subschemas of the output schema too.
     AllSchemas(fn(&str, &Value) -> Option<String>),
@@ -83,19 +83,12 @@ pub struct Finding {
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let severity = if self.severity == Severity::Error {
-            "error"
-        } else {
-            "warning"
+        let severity = match self.severity {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
         };
         let at = if self.path.is_empty() { "" } else { " at " };
-        let Self {
-            rule,
-            tool,
-            path,
-            message,
-            ..
-        } = self;
+        let (rule, tool, path, message) = (self.rule, &self.tool, &self.path, &self.message);
         write!(f, "{severity}[{rule}] tool {tool:?}{at}{path}: {message}")
     }
 }
@@ -127,35 +120,28 @@ pub fn tools<'a>(server_name: &str, tools: impl IntoIterator<Item = &'a Value>) 
                 report(rule, "", check(&tool));
             }
         }
-        let output = definition
-            .get("outputSchema")
-            .filter(|schema| !schema.is_null());
-        let schemas = [
-            ("inputSchema", Some(&definition["inputSchema"])),
-            ("outputSchema", output),
-        ];
-        for (member, root) in schemas {
-            let Some(root) = root else { continue };
+        for member in ["inputSchema", "outputSchema"] {
+            let (root, is_input) = (&definition[member], member == "inputSchema");
+            if !is_input && root.is_null() {
+                continue;
+            }
             visit(
                 root,
                 "",
-                &mut member.to_owned(),
+                &mut member.into(),
                 &mut |keyword, schema, path| {
+                    let is_property = keyword == "properties" && schema.is_object();
                     for rule in RULES {
-                        match rule.check {
-                            Check::InputSchemas(_) if member != "inputSchema" => {}
-                            Check::InputSchemas(check) | Check::AllSchemas(check) => {
-                                report(rule, path, check(keyword, schema));
-                            }
-                            Check::InputProperties(check)
-                                if (member, keyword) == ("inputSchema", "properties")
-                                    && schema.is_object() =>
-                            {
+                        let message = match rule.check {
+                            Check::AllSchemas(check) => check(keyword, schema),
+                            Check::InputSchemas(check) if is_input => check(keyword, schema),
+                            Check::InputProperties(check) if is_input && is_property => {
                                 let resolved = Resolver::new(root).resolve(schema);
-                                report(rule, path, resolved.ok().as_ref().and_then(check));
+                                resolved.ok().as_ref().and_then(check)
                             }
-                            Check::Tool(_) | Check::InputProperties(_) => {}
-                        }
+                            _ => None,
+                        };
+                        report(rule, path, message);
                     }
                 },
             );

@@ -1,4 +1,4 @@
-//! Says a schema's bounds and default in its description, which is all that some hosts show a model.
+//! Repeats a schema's bounds and default in its description, since some hosts show a model only that.
 
 use serde_json::Value;
 
@@ -9,7 +9,7 @@ use crate::keywords::{self, Keywords};
 
 const MAX_DEFAULT_CHARS: usize = 200;
 
-/// Formats that say nothing, or that [`respell`](super::spelling::respell) puts in words.
+/// Formats that tell a model nothing, or that [`super::compat`] already describes.
 const UNSAID_FORMATS: [&str; 5] = ["float", "double", "partial-date-time", "partial-time", "ip"];
 
 pub(super) fn describe(schema: &mut Keywords) {
@@ -21,9 +21,7 @@ pub(super) fn describe(schema: &mut Keywords) {
     let is_said =
         |format: &&str| integer_range(format).is_none() && !UNSAID_FORMATS.contains(format);
     let pattern = text(declared::PATTERN).or(text("pattern"));
-    let is_unique = schema
-        .get("uniqueItems")
-        .is_some_and(|unique| unique == true);
+    let is_unique = keywords::is_set(schema, "uniqueItems");
     let sentences = [
         range(schema),
         value("More than", "exclusiveMinimum"),
@@ -48,7 +46,7 @@ pub(super) fn describe(schema: &mut Keywords) {
     describe_dependencies(schema);
 }
 
-/// The range of the Rust type itself stays unsaid.
+/// Describes `minimum` and `maximum`, unless they are only the limits of the Rust integer type.
 fn range(schema: &Keywords) -> Option<String> {
     let natural = schema
         .get("format")
@@ -60,13 +58,11 @@ fn range(schema: &Keywords) -> Option<String> {
         (!is_natural).then(|| canonical::to_string(bound))
     };
     let (lowest, highest) = natural.unzip();
-    Some(
-        match (bound("minimum", lowest), bound("maximum", highest)) {
-            (Some(low), Some(high)) => format!("From {low} to {high}."),
-            (Some(low), None) => format!("At least {low}."),
-            (None, high) => format!("At most {}.", high?),
-        },
-    )
+    match (bound("minimum", lowest), bound("maximum", highest)) {
+        (Some(low), Some(high)) => Some(format!("From {low} to {high}.")),
+        (Some(low), None) => Some(format!("At least {low}.")),
+        (None, high) => Some(format!("At most {}.", high?)),
+    }
 }
 
 fn excluded(schema: &Keywords) -> Option<String> {

@@ -15,7 +15,7 @@ const SMALL: usize = 32;
 pub(super) struct Definition {
     pub name: String,
     pub schema: Value,
-    /// It is recursive, or too costly to repeat.
+    /// Whether it is left in `$defs`, because it is recursive or too large to repeat.
     pub stays: bool,
 }
 
@@ -23,7 +23,7 @@ pub(super) struct Definition {
 #[derive(Default)]
 pub(super) struct Definitions {
     pub list: Vec<Definition>,
-    /// The name under which the root is filed, when it refers to itself.
+    /// The name of the definition that holds a copy of the root, if anything refers to the root.
     root_name: Option<String>,
 }
 
@@ -98,12 +98,8 @@ impl Definitions {
         let name = match reference {
             "#" => self.root_name.clone(),
             _ => resolve::fragment(reference).and_then(|pointer| {
-                Some(
-                    pointer
-                        .strip_prefix("/$defs/")?
-                        .replace("~1", "/")
-                        .replace("~0", "~"),
-                )
+                let escaped = pointer.strip_prefix("/$defs/")?;
+                Some(escaped.replace("~1", "/").replace("~0", "~"))
             }),
         };
         name.and_then(|name| self.list.binary_search_by(|d| d.name.cmp(&name)).ok())
@@ -135,18 +131,16 @@ impl Definitions {
             .collect();
         if inlined_size(&graph, &mut stays, &|_, _| false) > INLINE_LIMIT {
             let mut uses = vec![0; graph.len()];
-            graph
-                .iter()
-                .flat_map(|v| &v.targets)
-                .for_each(|&target| uses[target] += 1);
+            for &target in graph.iter().flat_map(|vertex| &vertex.targets) {
+                uses[target] += 1;
+            }
             inlined_size(&graph, &mut stays, &|index, size| {
                 uses[index] > 1 && size > SMALL
             });
         }
-        self.list
-            .iter_mut()
-            .zip(stays)
-            .for_each(|(definition, stays)| definition.stays = stays);
+        for (definition, stays) in self.list.iter_mut().zip(stays) {
+            definition.stays = stays;
+        }
         Ok(())
     }
 }
@@ -176,11 +170,8 @@ fn inlined_size(
     let mut sizes = vec![None::<usize>; graph.len()];
     let mut pending: Vec<usize> = (0..graph.len()).collect();
     while let Some(&index) = pending.last() {
-        let targets = graph[index]
-            .targets
-            .iter()
-            .copied()
-            .filter(|&t| !recursive[t]);
+        let targets = graph[index].targets.iter().copied();
+        let targets = targets.filter(|&target| !recursive[target]);
         let before = pending.len();
         pending.extend(targets.clone().filter(|&t| sizes[t].is_none()));
         if pending.len() == before {

@@ -101,7 +101,7 @@ pub fn input(raw: Value) -> Result<Value, PortableError> {
     enforced(raw).map(|schema| publish(schema, Purpose::Input))
 }
 
-/// The schema that a server enforces, of which [`input`] is another spelling.
+/// The schema that a server enforces, from which [`input`] is derived.
 ///
 /// It differs in that optional properties keep null, and Rust's formats stay.
 pub fn enforced(raw: Value) -> Result<Value, PortableError> {

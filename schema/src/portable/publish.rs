@@ -9,7 +9,7 @@ use crate::keywords::{self, Keywords, into_keywords};
 use crate::pattern::javascript_fault;
 use crate::resolve::Resolver;
 
-/// A translated pattern spells out its classes. Past this length it would crowd a model's context.
+/// A translated pattern expands its character classes. A longer one would waste a model's context.
 const MAX_TRANSLATED_BYTES: usize = 300;
 
 /// What a schema is published for.
@@ -31,7 +31,7 @@ enum Role {
     Condition,
 }
 
-/// Respells an [`enforced`](super::enforced) schema so that every host accepts it.
+/// Rewrites an [`enforced`](super::enforced) schema so that every host accepts it.
 pub fn publish(mut schema: Value, purpose: Purpose) -> Value {
     let original = schema.get("$defs").map(|_| schema.clone());
     let publisher = Publisher {
@@ -106,7 +106,7 @@ impl Publisher<'_> {
         });
     }
 
-    /// Whether leaving an optional property out does all that null would.
+    /// Whether null can be dropped from an optional property, because omitting it means the same.
     fn hides_null(&self, property: &Keywords) -> bool {
         let differs = property.contains_key(declared::NULL_DIFFERS)
             || property.get("default").is_some_and(|it| !it.is_null());

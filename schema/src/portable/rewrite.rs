@@ -95,9 +95,9 @@ impl Rewriter {
                 role
             };
             let mut branches: Vec<Value> = branches.into_iter().map(Value::Object).collect();
-            branches
-                .iter_mut()
-                .try_for_each(|branch| self.schema(branch, role))?;
+            for branch in &mut branches {
+                self.schema(branch, role)?;
+            }
             unions::put(schema, keyword, branches);
             if keywords::branches(schema).is_some_and(|all| all.len() > MAX_BRANCHES) {
                 return Err(PortableError::TooLarge);
@@ -194,7 +194,7 @@ fn has_properties(schema: &Keywords) -> bool {
 ///
 /// Below the root, a bare `{"type": "object"}` stays open: it is how authors write "any object".
 fn close(schema: &mut Keywords, role: Role) {
-    if role == Role::Root && !schema.keys().any(|keyword| keywords::is_assertion(keyword)) {
+    if role == Role::Root && !keywords::has_assertions(schema) {
         schema.insert("type".into(), "object".into());
         schema.insert("additionalProperties".into(), true.into());
     }

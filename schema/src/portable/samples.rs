@@ -20,11 +20,9 @@ pub(super) fn settle(schema: &mut Keywords) {
         schema["default"] = default;
     }
     if let Some(mut examples) = schema.get_mut("examples").map(Value::take) {
-        examples
-            .as_array_mut()
-            .into_iter()
-            .flatten()
-            .for_each(|e| settle_value(e, &[schema]));
+        for example in examples.as_array_mut().into_iter().flatten() {
+            settle_value(example, &[schema]);
+        }
         schema["examples"] = examples;
     }
 }
@@ -45,10 +43,7 @@ fn settle_value(value: &mut Value, schemas: &[&Keywords]) {
                 .collect();
             items.iter_mut().for_each(|item| settle_value(item, &inner));
             // A `HashSet` serialises in a new order in each process.
-            if schemas
-                .iter()
-                .any(|s| s.get("uniqueItems").is_some_and(|unique| unique == true))
-            {
+            if schemas.iter().any(|it| keywords::is_set(it, "uniqueItems")) {
                 items.sort_by_cached_key(canonical::to_string);
             }
         }
@@ -68,12 +63,8 @@ fn settle_value(value: &mut Value, schemas: &[&Keywords]) {
 }
 
 fn property<'a>(schema: &'a Keywords, key: &str) -> Option<&'a Keywords> {
-    let named = schema
-        .get("properties")
-        .and_then(|properties| properties.get(key));
-    named
-        .or_else(|| schema.get("additionalProperties"))?
-        .as_object()
+    let named = schema.get("properties").and_then(|all| all.get(key));
+    named.or(schema.get("additionalProperties"))?.as_object()
 }
 
 /// Without `arbitrary_precision`, `0.1_f32` becomes 0.10000000149011612. This gives 0.1 back.

@@ -8,7 +8,7 @@ use crate::formats::integer_range;
 use crate::keywords::{self, Keywords};
 use crate::resolve::tighten;
 
-/// Respells one schema that is not a union, whose subschemas are done. A `condition` only tests a
+/// Rewrites one schema that is not a union, after its subschemas. A `condition` only tests a
 /// value, so it gets no `type`, `properties` or `items` that it lacks.
 pub(super) fn respell(schema: &mut Keywords, condition: bool) {
     if let Some(constant) = schema.remove("const") {
@@ -53,12 +53,9 @@ fn replace_format(schema: &mut Keywords) {
 }
 
 fn give_type(schema: &mut Keywords) {
-    if let Some([first, rest @ ..]) = keywords::allowed_values(schema) {
-        let name = keywords::type_of(first);
-        if rest.iter().all(|value| keywords::type_of(value) == name) {
-            schema.insert("type".into(), name.into());
-        }
-    } else if !schema.keys().any(|keyword| keywords::is_assertion(keyword)) {
+    if let Some(name) = keywords::allowed_values(schema).and_then(keywords::common_type) {
+        schema.insert("type".into(), name.into());
+    } else if !keywords::has_assertions(schema) {
         // Hosts send text for a value with no type, so "anything" names every type.
         let branch = |name| match name {
             "object" => json!({ "type": name, "properties": {}, "additionalProperties": true }),
@@ -88,11 +85,8 @@ fn give_items(schema: &mut Keywords) {
     let length = Value::from(positions.len());
     let rest = match schema.remove("items") {
         Some(Value::Bool(false)) => {
-            tighten(
-                schema.entry("maxItems").or_insert(length.clone()),
-                length,
-                false,
-            );
+            let limit = schema.entry("maxItems").or_insert(length.clone());
+            tighten(limit, length, false);
             None
         }
         _ if schema.get("maxItems") == Some(&length) => None,
@@ -105,11 +99,9 @@ fn give_items(schema: &mut Keywords) {
         .collect();
     let order = format!("Items in order: {}.", order.join(", "));
     let mut distinct = Vec::new();
-    positions
-        .iter()
-        .cloned()
-        .chain(rest)
-        .for_each(|item| push_new(&mut distinct, item));
+    for item in positions.iter().cloned().chain(rest) {
+        push_new(&mut distinct, item);
+    }
     if distinct.len() > 1 {
         describe(schema, order);
         schema.insert("prefixItems".into(), positions.into());

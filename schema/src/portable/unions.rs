@@ -1,4 +1,4 @@
-//! Gives every choice one spelling: a flat `anyOf` of complete branches.
+//! Writes every union in one form: a flat `anyOf` whose branches are complete schemas.
 
 use serde_json::Value;
 
@@ -85,7 +85,7 @@ fn gather_constants(schema: &mut Keywords, branches: &mut Vec<Value>) {
             .iter()
             .filter_map(|k| branch.get(*k)?.as_str())
             .collect();
-        if branch.get("deprecated").is_some_and(|flag| flag == true) {
+        if keywords::is_set(&branch, "deprecated") {
             words.push("(deprecated)");
         }
         if !words.is_empty() {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::keywords::{self, Keywords, allowed_values};
+use crate::keywords::{self, Keywords, allowed_values, type_family};
 
 /// Whether no value fits both schemas. False when unsure.
 pub(crate) fn disjoint(a: &Keywords, b: &Keywords) -> bool {
@@ -18,16 +18,11 @@ pub(crate) fn disjoint(a: &Keywords, b: &Keywords) -> bool {
             .iter()
             .any(|a| right.iter().any(|b| keywords::equal(a, b)));
     }
-    match (family(a), family(b)) {
+    match (type_family(a), type_family(b)) {
         (Some("object"), Some("object")) => excludes(a, b) || excludes(b, a),
         (Some(left), Some(right)) => left != right,
         _ => false,
     }
-}
-
-fn family(schema: &Keywords) -> Option<&str> {
-    let name = schema.get("type")?.as_str()?;
-    Some(if name == "integer" { "number" } else { name })
 }
 
 fn property<'a>(schema: &'a Keywords, key: &str) -> Option<&'a Value> {
@@ -36,8 +31,7 @@ fn property<'a>(schema: &'a Keywords, key: &str) -> Option<&'a Value> {
 
 /// Whether `a` requires a property that `b` refuses.
 fn excludes(a: &Keywords, b: &Keywords) -> bool {
-    let is_closed = b.get("additionalProperties").is_some_and(|it| it == false)
-        && !b.contains_key("patternProperties");
+    let is_closed = keywords::is_closed(b) && !b.contains_key("patternProperties");
     keywords::strings(a.get("required")).any(|key| match (property(a, key), property(b, key)) {
         (Some(Value::Object(ours)), Some(Value::Object(theirs))) => disjoint(ours, theirs),
         (_, Some(theirs)) => *theirs == false,

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::keywords::{self, Keywords, is_assertion, take_assertions};
+use crate::keywords::{self, ANYTHING, Keywords, has_assertions, is_assertion, take_assertions};
 
 /// Keywords whose meaning depends on the others of their group.
 const MEMBERS: [&str; 3] = ["properties", "patternProperties", "additionalProperties"];
@@ -22,9 +22,7 @@ const IN_PLACE: [&str; 8] = [
     "contains",
 ];
 
-const ANYTHING: &Value = &Value::Bool(true);
-
-/// Makes `schema` demand what `other` does too. What cannot be combined goes under `allOf`.
+/// Narrows `schema` to the values that `other` accepts too. What cannot be combined goes under `allOf`.
 pub(crate) fn intersect(schema: &mut Keywords, mut other: Keywords) {
     if schema.is_empty() {
         *schema = other;
@@ -55,10 +53,6 @@ pub(crate) fn intersect(schema: &mut Keywords, mut other: Keywords) {
         schema.insert("not".into(), json!({}));
     }
     keep_apart(schema, apart);
-}
-
-fn has_assertions(schema: &Keywords) -> bool {
-    schema.keys().any(|keyword| is_assertion(keyword))
 }
 
 fn has_unevaluated(schema: &Keywords) -> bool {
@@ -102,7 +96,7 @@ fn listed(schema: &Keywords) -> Option<Vec<&Value>> {
     Some(values)
 }
 
-/// If both schemas have keywords of `group`, joins those or else keeps those of `other` apart.
+/// If both schemas have keywords of `group`, joins them or moves those of `other` to `allOf`.
 fn intersect_group(
     schema: &mut Keywords,
     other: &mut Keywords,
@@ -123,7 +117,7 @@ fn intersect_group(
     }
 }
 
-/// A subschema for what both accept. It is laid out when someone reads it, so recursion ends.
+/// A subschema for what both accept. It is resolved only when it is read, so recursion ends.
 fn both(a: &Value, b: &Value) -> Value {
     let is_any =
         |schema: &Value| *schema == true || schema.as_object().is_some_and(Keywords::is_empty);
@@ -160,7 +154,7 @@ fn members(a: &Keywords, b: &Keywords) -> Option<Keywords> {
 
 fn items(a: &Keywords, b: &Keywords) -> Option<Keywords> {
     let [positions, rest, _] = ITEMS.map(|keyword| [a.get(keyword), b.get(keyword)]);
-    // That is the spelling of a tuple before 2020-12.
+    // Before draft 2020-12, an array in `items` describes a tuple.
     if rest.iter().flatten().any(|items| items.is_array()) {
         return None;
     }
@@ -184,7 +178,7 @@ fn group_of(group: [&str; 3], values: [Option<Value>; 3]) -> Keywords {
     group.into_iter().zip(values).filter_map(present).collect()
 }
 
-/// Makes `present` demand what `value` does too, or hands `value` back.
+/// Combines two values of one keyword into `present`. Returns `value` if they cannot be combined.
 fn combine(keyword: &str, present: &mut Value, value: Value) -> Option<Value> {
     if *present == value {
         return None;
@@ -253,7 +247,7 @@ pub(crate) fn of_type(name: &str, schema: &Keywords) -> Option<Keywords> {
     Some(part)
 }
 
-/// With nothing else that evaluates members or items, `unevaluated…` has a plainer spelling.
+/// Turns `unevaluated…` into `additionalProperties` or `items` where they mean the same.
 pub(crate) fn settle_unevaluated(schema: &mut Keywords) {
     if !has_unevaluated(schema) || IN_PLACE.iter().any(|it| schema.contains_key(*it)) {
         return;

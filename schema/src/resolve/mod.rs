@@ -1,4 +1,4 @@
-//! What `$ref`, `allOf` and unions mean. Everything that reads a schema's structure asks here.
+//! What `$ref`, `allOf` and unions mean. All code that reads a schema's structure uses this.
 //!
 //! ```
 //! use mcp_lathe_schema::resolve::Resolver;
@@ -31,7 +31,7 @@ const MAX_DEPTH: usize = 64;
 /// Unions inside `allOf` multiply, and so do references that are shared.
 const MAX_STEPS: usize = 50_000;
 
-/// Why a schema cannot be laid out.
+/// Why a schema cannot be resolved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ResolveError {
@@ -73,7 +73,7 @@ pub struct Resolved {
     pub is_too_narrow: bool,
 }
 
-/// One branch of a union, or the whole of a schema that is none.
+/// One branch of a union, or the whole of a schema that is not a union.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Form {
@@ -128,7 +128,7 @@ impl<'a> Resolver<'a> {
         self.root.pointer(&self.pointer(reference)?)
     }
 
-    /// Lays out one level of `schema`, which is the document or a subschema of it.
+    /// Resolves one level of `schema`, which is the document or a subschema of it.
     pub fn resolve(&self, schema: &Value) -> Result<Resolved, ResolveError> {
         self.resolve_within(schema, 0, &mut 0)
     }
@@ -289,7 +289,7 @@ impl Resolved {
         for form in &mut self.forms {
             form.reference = None;
             for (keyword, value) in unevaluated {
-                // An inner one has evaluated the rest already.
+                // If the form has this keyword already, nothing is left for the outer one.
                 form.keywords.entry(keyword).or_insert(value.clone());
             }
             settle_unevaluated(&mut form.keywords);

@@ -55,6 +55,12 @@ impl Offer {
         }
     }
 
+    /// The lists that have any items.
+    pub fn lists(&self) -> impl Iterator<Item = (ListKind, &[Value])> {
+        let all = ListKind::ALL.map(|kind| (kind, self.items(kind)));
+        all.into_iter().filter(|(_, items)| !items.is_empty())
+    }
+
     /// The server's name and version.
     pub fn title(&self) -> String {
         let name = self.server_info["name"]

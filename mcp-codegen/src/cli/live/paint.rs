@@ -1,4 +1,4 @@
-//! Colour, and foreign text made fit for one line of a report.
+//! Colours, and escaping and shortening a server's text for a report.
 
 use std::io::{self, IsTerminal};
 
@@ -24,9 +24,14 @@ pub fn paint(style: Style, text: &str) -> String {
     format!("{style}{}{style:#}", line(text))
 }
 
-/// Text that can neither command the terminal nor pose as another line.
+/// Escapes control characters and line breaks, so that text cannot fake other lines of a report.
 pub fn line(text: &str) -> String {
     printable(text).replace('\n', "\\n")
+}
+
+/// Prints text to standard error as one escaped line.
+pub fn eprint_line(text: &str) {
+    eprintln!("{}", line(text));
 }
 
 /// At most `length` bytes of a text, marked where it is cut.

@@ -1,11 +1,11 @@
-//! Running the client from plain code, in a way that a signal can cut short.
+//! Runs the async client from synchronous code, until it finishes or a signal arrives.
 
 use anyhow::{Result, bail};
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::mpsc;
 
 /// A child process has a process group of its own, so no signal meant for this program reaches it.
-/// Signals therefore become errors, and the way out of the program ends the child.
+/// Signals therefore become errors, and the child is stopped as the error unwinds the command.
 pub struct Runner {
     runtime: Option<Runtime>,
     signals: std::cell::RefCell<mpsc::UnboundedReceiver<()>>,

@@ -1,9 +1,8 @@
-//! What a tool's JSON Schema says about one value, as far as showing and typing it need.
+//! What a tool's JSON Schema says about one value, for displaying its type and parsing input.
 
 use std::rc::Rc;
 
-pub use mcp_lathe_schema::keywords::type_of;
-use mcp_lathe_schema::keywords::{self, Keywords};
+use mcp_lathe_schema::keywords::{self, Keywords, type_of};
 use mcp_lathe_schema::resolve::{Form, Resolved, Resolver};
 use serde_json::Value;
 
@@ -14,7 +13,7 @@ const MAX_NOTATION: usize = 400;
 #[derive(Clone)]
 pub struct Shape<'a> {
     resolver: Resolver<'a>,
-    /// With no forms if the schema is too tangled to read, which counts as saying nothing.
+    /// Has no forms if the schema could not be resolved. It is then treated as accepting anything.
     resolved: Rc<Resolved>,
 }
 
@@ -52,7 +51,7 @@ impl<'a> Shape<'a> {
         own.or_else(|| self.forms().find_map(|form| form.get(name)))
     }
 
-    /// The JSON types that fit. None means that the schema does not say.
+    /// The JSON types that the schema accepts. Empty if it names none.
     pub fn types(&self) -> Vec<&str> {
         let mut types = Vec::new();
         for form in &self.resolved.forms {
@@ -99,12 +98,8 @@ impl<'a> Shape<'a> {
                 required: required.contains(&name),
             })
         };
-        required
-            .iter()
-            .copied()
-            .chain(optional)
-            .filter_map(field)
-            .collect()
+        let names = required.iter().copied().chain(optional);
+        names.filter_map(field).collect()
     }
 
     /// The type in a notation like TypeScript's, with up to `depth` levels spelled out while it stays short.
@@ -165,10 +160,6 @@ impl Field<'_> {
             _ => format!("{name}{}: {kind}", if self.required { "" } else { "?" }),
         }
     }
-}
-
-pub fn elements(array: &Value) -> impl Iterator<Item = &Value> {
-    array.as_array().into_iter().flatten()
 }
 
 fn constants(form: &Keywords) -> &[Value] {

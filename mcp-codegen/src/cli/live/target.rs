@@ -55,7 +55,7 @@ pub async fn contract(client: &Client) -> Result<Contract> {
     Ok(client.contract().await?)
 }
 
-/// Adds the option that would get past an error.
+/// Adds a hint to an error that a command-line option can fix.
 pub fn advise(error: anyhow::Error) -> anyhow::Error {
     let advice = match error.downcast_ref() {
         Some(ClientError::Unauthorized { .. }) => "pass --login, --token-env or --header",
@@ -158,14 +158,11 @@ impl Access {
             authorized |= name.trim().eq_ignore_ascii_case("authorization");
             http = http.header(name.trim(), value.trim());
         }
-        let token = match &self.token_env {
-            Some(name) => Some(
-                std::env::var(name)
-                    .ok()
-                    .context("the variable that --token-env names is not set")?,
-            ),
-            None => self.token.clone(),
-        };
+        let mut token = self.token.clone();
+        if let Some(name) = &self.token_env {
+            let value = std::env::var(name).ok();
+            token = Some(value.context("the variable that --token-env names is not set")?);
+        }
         Ok(match token {
             Some(token) => http.bearer(token.trim()),
             None if authorized => http,

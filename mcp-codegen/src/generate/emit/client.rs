@@ -23,7 +23,7 @@ pub struct Tool<'a> {
 pub fn emit(module: &Module, tools: &[Tool]) -> Result<Vec<String>, Error> {
     let client = format_ident!("{CLIENT}");
     let mut namespace = Namespace::with(["new", "clone"]);
-    // A tool that is named as its method would be keeps that name.
+    // If two tools want one method name, the tool whose own name it is gets it.
     let mut tools: Vec<_> = tools
         .iter()
         .map(|tool| (tool, names::method(tool.name)))
@@ -99,7 +99,7 @@ fn method(module: &Module, tool: &Tool, ident: &str) -> TokenStream {
     }
 }
 
-/// The `T` of an output `{"result": T}`, in which servers wrap what is no object.
+/// The `T` of an output `{"result": T}`, in which servers wrap a value that is not an object.
 fn wrapped<'a>(module: &'a Module, output: &str) -> Option<&'a syn::Type> {
     let Shape::Object(object) = &module.definitions[output].shape else {
         return None;

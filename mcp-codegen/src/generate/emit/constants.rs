@@ -12,13 +12,9 @@ pub fn emit(name: &str, docs: TokenStream, values: &[Value]) -> (Vec<TokenStream
     let ident = format_ident!("{name}");
     let mut namespace = Namespace::default();
     let variant = |value: &Value| {
-        let spelled = || {
-            value
-                .to_string()
-                .replace('-', "minus ")
-                .replace('.', " point ")
-        };
-        let wanted = names::variant(&value.as_str().map_or_else(spelled, str::to_owned));
+        let json = value.to_string();
+        let in_words = json.replace('-', "minus ").replace('.', " point ");
+        let wanted = names::variant(value.as_str().unwrap_or(&in_words));
         format_ident!("{}", namespace.claim(wanted))
     };
     let variants: Vec<_> = values.iter().map(variant).collect();

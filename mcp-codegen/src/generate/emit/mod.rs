@@ -99,27 +99,20 @@ impl Module<'_> {
 
     fn definition(&self, name: &str, definition: &Definition) -> Result<Vec<String>, Error> {
         let docs = self.type_docs(definition);
-        let types = &self.types[name];
         let (items, wire) = match &definition.shape {
             Shape::Object(object) if definition.shape.is_nominal() => {
                 let (mut items, wire) = structs::emit(self, name, docs, object);
                 items.extend(messages::emit(self, name, object).filter(|_| self.has_messages));
-                (items, Some(wire))
+                (items, wire)
             }
-            Shape::Union(variants) => {
-                let (items, wire) = unions::emit(self, name, docs, variants);
-                (items, Some(wire))
-            }
-            Shape::Values(values) => {
-                let (items, wire) = constants::emit(name, docs, values);
-                (items, Some(wire))
-            }
+            Shape::Union(variants) => unions::emit(self, name, docs, variants),
+            Shape::Values(values) => constants::emit(name, docs, values),
             _ => {
-                let (ident, target) = (format_ident!("{name}"), &types[0]);
-                (vec![quote! { #docs pub type #ident = #target; }], None)
+                let (ident, target) = (format_ident!("{name}"), &self.types[name][0]);
+                return Ok(vec![pretty(quote! { #docs pub type #ident = #target; })?]);
             }
         };
-        items.into_iter().map(pretty).chain(wire.map(Ok)).collect()
+        items.into_iter().map(pretty).chain([Ok(wire)]).collect()
     }
 
     fn type_docs(&self, definition: &Definition) -> TokenStream {
@@ -192,11 +185,8 @@ fn invocation(name: &str, head: &str, rows: &[String]) -> String {
 }
 
 fn type_text(exact: &syn::Type) -> String {
-    exact
-        .to_token_stream()
-        .to_string()
-        .replace(' ', "")
-        .replace(',', ", ")
+    let spaced = exact.to_token_stream().to_string();
+    spaced.replace(' ', "").replace(',', ", ")
 }
 
 /// A string as a Rust literal.

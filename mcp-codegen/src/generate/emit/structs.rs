@@ -10,39 +10,7 @@ use serde_json::Value;
 use super::{Module, constant, doc, invocation, literal, type_text};
 use crate::generate::names::{self, Namespace};
 use crate::generate::prose;
-use crate::generate::shape::{Member, Object, Shape};
-
-/// A member that the user gives a value.
-pub struct Field<'a> {
-    pub name: &'a str,
-    pub ident: syn::Ident,
-    pub member: &'a Member,
-    /// Without the `Option` of an optional member.
-    pub exact: &'a syn::Type,
-    pub required: bool,
-}
-
-/// The required fields in the schema's order, then the optional ones.
-pub fn fields<'a>(
-    module: &'a Module,
-    name: &str,
-    object: &'a Object,
-    taken: &mut Namespace,
-) -> Vec<Field<'a>> {
-    let constants = object.constants();
-    let position: HashMap<&String, usize> = object.required.iter().zip(0..).collect();
-    let mut members: Vec<_> = object.members.iter().zip(&module.types[name]).collect();
-    members.retain(|((name, _), _)| !constants.contains_key(name.as_str()));
-    members.sort_by_key(|((name, _), _)| position.get(name).copied().unwrap_or(usize::MAX));
-    let field = |((name, member), exact): ((&'a String, _), _)| Field {
-        name,
-        ident: format_ident!("{}", taken.claim(names::field(name))),
-        member,
-        exact,
-        required: position.contains_key(name),
-    };
-    members.into_iter().map(field).collect()
-}
+use crate::generate::shape::{Object, Shape};
 
 pub fn emit(
     module: &Module,
@@ -55,14 +23,15 @@ pub fn emit(
     let (mut declarations, mut parameters, mut values) = (Vec::new(), Vec::new(), Vec::new());
     let mut rows = Vec::new();
     let mut derives_default = true;
-    for field in fields(module, name, object, &mut namespace) {
-        let Field {
-            name,
-            ident,
-            member,
-            exact,
-            required,
-        } = field;
+    let constants = object.constants();
+    // The required fields come first, in the schema's order.
+    let position: HashMap<&String, usize> = object.required.iter().zip(0..).collect();
+    let mut fields: Vec<_> = object.members.iter().zip(&module.types[name]).collect();
+    fields.retain(|((name, _), _)| !constants.contains_key(name.as_str()));
+    fields.sort_by_key(|((name, _), _)| position.get(name).copied().unwrap_or(usize::MAX));
+    for ((name, member), exact) in fields {
+        let ident = format_ident!("{}", namespace.claim(names::field(name)));
+        let required = position.contains_key(name);
         let docs = module.docs(&member.prose, &format!("The {} member.", prose::code(name)));
         if required {
             let [parameter, value] = module.parameter(&ident, &member.shape, exact);
@@ -78,15 +47,12 @@ pub fn emit(
             values.push(quote!(#ident: #value));
         }
         let role = if required { "required" } else { "optional" };
-        rows.push(format!(
-            "{role} {} => {ident}: {}",
-            literal(name),
-            type_text(exact)
-        ));
+        let (key, exact) = (literal(name), type_text(exact));
+        rows.push(format!("{role} {key} => {ident}: {exact}"));
     }
 
     let (mut fixed, mut implied) = (Vec::new(), Vec::new());
-    for (name, value) in object.constants() {
+    for (name, value) in constants {
         let row = format!("{} = {}", literal(name), constant(value));
         if object.required.iter().any(|it| it == name) {
             fixed.push(format!("constant {row}"));
@@ -130,10 +96,8 @@ pub fn emit(
     if parameters.is_empty() && !derives_default {
         items.push(quote!(impl Default for #ident { fn default() -> Self { Self::new() } }));
     }
-    (
-        items,
-        invocation("object", name, &[fixed, implied, rows].concat()),
-    )
+    let rows = [fixed, implied, rows].concat();
+    (items, invocation("object", name, &rows))
 }
 
 fn associated_constants(object: &Object) -> Vec<TokenStream> {
@@ -143,10 +107,8 @@ fn associated_constants(object: &Object) -> Vec<TokenStream> {
             Value::String(text) => (quote!(&'static str), Literal::string(text)),
             other => (quote!(i128), Literal::i64_unsuffixed(other.as_i64()?)),
         };
-        let ident = format_ident!(
-            "{}",
-            namespace.claim(names::field(name).to_shouty_snake_case())
-        );
+        let wanted = names::field(name).to_shouty_snake_case();
+        let ident = format_ident!("{}", namespace.claim(wanted));
         let docs = doc(&format!("The value of {}.", prose::code(name)));
         Some(quote!(#docs pub const #ident: #kind = #value;))
     };

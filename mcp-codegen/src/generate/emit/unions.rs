@@ -17,17 +17,15 @@ pub fn emit(
 ) -> (Vec<TokenStream>, String) {
     let Module { definitions, .. } = module;
     let (ident, types) = (format_ident!("{name}"), &module.types[name]);
-    let arrays = shapes
-        .iter()
-        .filter(|it| matches!(it, Shape::Array(_)))
-        .count();
+    let count = |test: fn(&Shape) -> bool| shapes.iter().filter(|it| test(it)).count();
+    let arrays = count(|it| matches!(it, Shape::Array(_)));
+    let integers = count(|it| matches!(it, Shape::Integer(_)));
     let mut namespace = Namespace::default();
-    let variant = |shape| namespace.claim(variant_name(shape, name, arrays > 1, definitions));
-    let variants: Vec<_> = shapes
-        .iter()
-        .map(variant)
-        .map(|it| format_ident!("{it}"))
-        .collect();
+    let variant = |shape| {
+        let wanted = variant_name(shape, name, arrays > 1, definitions);
+        format_ident!("{}", namespace.claim(wanted))
+    };
+    let variants: Vec<_> = shapes.iter().map(variant).collect();
     let variant_docs = shapes.iter().map(|shape| doc(&describe(shape)));
     let is_key =
         |shape: &Shape| matches!(shape, Shape::String | Shape::Integer(_) | Shape::Boolean);
@@ -38,42 +36,32 @@ pub fn emit(
         pub enum #ident { #(#variant_docs #variants(#types),)* }
     }];
 
-    let targets: Vec<_> = shapes
-        .iter()
-        .map(|it| without_aliases(it, definitions))
-        .collect();
+    let targets = Vec::from_iter(shapes.iter().map(|it| without_aliases(it, definitions)));
     let mut uses: HashMap<&Shape, usize> = HashMap::new();
     for target in &targets {
         *uses.entry(target).or_default() += 1;
     }
-    let integers = shapes
-        .iter()
-        .filter(|it| matches!(it, Shape::Integer(_)))
-        .count();
     for ((variant, exact), target) in variants.iter().zip(types).zip(&targets) {
         // Two aliases of one type would give conflicting impls.
         if uses[target] > 1 {
             continue;
         }
-        let narrower = match target {
-            Shape::String => vec![quote!(&str)],
-            Shape::Integer(Range::Either) | Shape::Number if integers < 2 => {
-                vec![quote!(i32), quote!(i64), quote!(u64)]
-            }
-            _ => Vec::new(),
-        };
-        let narrower = narrower
-            .into_iter()
-            .map(|from| (from, quote!(value.into())));
-        for (from, value) in [(quote!(#exact), quote!(value))]
-            .into_iter()
-            .chain(narrower)
-        {
+        let mut convert = |from: TokenStream, value: TokenStream| {
             items.push(quote! {
                 impl From<#from> for #ident {
                     fn from(value: #from) -> Self { Self::#variant(#value) }
                 }
             });
+        };
+        convert(quote!(#exact), quote!(value));
+        match target {
+            Shape::String => convert(quote!(&str), quote!(value.into())),
+            Shape::Integer(Range::Either) | Shape::Number if integers < 2 => {
+                for from in [quote!(i32), quote!(i64), quote!(u64)] {
+                    convert(from, quote!(value.into()));
+                }
+            }
+            _ => {}
         }
     }
 
@@ -90,10 +78,8 @@ pub fn emit(
         Some(None) => "members".to_owned(),
         None => "kind".to_owned(),
     };
-    (
-        items,
-        invocation("union", &format!("{name} by {choice}"), &rows),
-    )
+    let head = format!("{name} by {choice}");
+    (items, invocation("union", &head, &rows))
 }
 
 fn variant_name(shape: &Shape, union: &str, name_items: bool, definitions: &Definitions) -> String {
@@ -105,31 +91,31 @@ fn variant_name(shape: &Shape, union: &str, name_items: bool, definitions: &Defi
         Shape::Array(items) if name_items => {
             variant_name(items, union, false, definitions) + "Array"
         }
-        Shape::Array(_) => "Array".to_owned(),
-        Shape::Object(_) => "Object".to_owned(),
-        Shape::Boolean => "Boolean".to_owned(),
-        Shape::Integer(_) => "Integer".to_owned(),
-        Shape::Number | Shape::Float => "Number".to_owned(),
-        Shape::String => "String".to_owned(),
-        _ => "Value".to_owned(),
+        _ => name_and_docs(shape).0.to_owned(),
     }
 }
 
 fn describe(shape: &Shape) -> String {
-    let text = match shape {
-        Shape::Ref(name) => return format!("See [`{name}`]."),
-        Shape::Array(_) => "An array.",
-        Shape::Object(_) => "An object.",
-        Shape::Boolean => "A boolean.",
-        Shape::Integer(_) => "An integer.",
-        Shape::Number | Shape::Float => "A number.",
-        Shape::String => "A string.",
-        _ => "Any value.",
-    };
-    text.to_owned()
+    match shape {
+        Shape::Ref(name) => format!("See [`{name}`]."),
+        _ => name_and_docs(shape).1.to_owned(),
+    }
 }
 
-/// The shape as the compiler sees it.
+/// The name and documentation of a variant that holds no named type.
+fn name_and_docs(shape: &Shape) -> (&'static str, &'static str) {
+    match shape {
+        Shape::Array(_) => ("Array", "An array."),
+        Shape::Object(_) => ("Object", "An object."),
+        Shape::Boolean => ("Boolean", "A boolean."),
+        Shape::Integer(_) => ("Integer", "An integer."),
+        Shape::Number | Shape::Float => ("Number", "A number."),
+        Shape::String => ("String", "A string."),
+        _ => ("Value", "Any value."),
+    }
+}
+
+/// The shape with its type aliases expanded, as the compiler compares types.
 fn without_aliases(shape: &Shape, definitions: &Definitions) -> Shape {
     match shape {
         Shape::Ref(name) if !definitions[name].shape.is_nominal() => {

@@ -25,7 +25,7 @@ enum Scope {
     Every,
 }
 
-/// Each changes only what still has the fault, so a schema that upstream has mended is left alone.
+/// Each applies only where the fault is still present, so a schema fixed upstream is left alone.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Change {

@@ -24,15 +24,18 @@ fn is_any(name: &str, definitions: &Definitions) -> bool {
     let Shape::Nullable(union) = whole else {
         return false;
     };
+    let Shape::Union(variants) = &**union else {
+        return false;
+    };
+    let variants = Vec::from_iter(variants.iter().map(|it| it.resolve(definitions)));
     let recurses = |inner: &Shape| [whole, &Shape::Any].contains(&inner.resolve(definitions));
-    let has = |test: &dyn Fn(&Shape) -> bool| matches!(&**union, Shape::Union(all) if all.iter().any(|it| test(it.resolve(definitions))));
-    [Shape::Boolean, Shape::Number, Shape::String]
-        .iter()
-        .all(|scalar| has(&|it| it == scalar))
-        && has(&|it| matches!(it, Shape::Array(items) if recurses(items)))
-        && has(
-            &|it| matches!(it, Shape::Object(map) if map.members.is_empty() && recurses(&map.rest)),
-        )
+    let is_array = |it: &&Shape| matches!(it, Shape::Array(items) if recurses(items));
+    let is_map =
+        |it: &&Shape| matches!(it, Shape::Object(map) if !it.is_nominal() && recurses(&map.rest));
+    let scalars = [Shape::Boolean, Shape::Number, Shape::String];
+    scalars.iter().all(|scalar| variants.contains(&scalar))
+        && variants.iter().any(is_array)
+        && variants.iter().any(is_map)
 }
 
 fn inline(shape: &mut Shape, definitions: &Definitions) {

@@ -94,7 +94,7 @@ impl<'a> Variants<'a> {
     }
 }
 
-/// Whether a definition's content, and not its name, becomes a variant of a union that names it.
+/// Whether a union that refers to this definition takes over its content instead of the reference.
 fn dissolves(shape: &Shape) -> bool {
     !matches!(shape, Shape::Object(_) | Shape::Array(_) | Shape::Values(_))
 }

@@ -1,4 +1,4 @@
-//! Lifts each inline struct and enum into a definition with a telling name. Equal ones share it.
+//! Lifts each inline struct and enum into a definition with a descriptive name. Equal ones share it.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -67,7 +67,7 @@ pub fn run(definitions: &mut Definitions) -> Result<(), Error> {
     Ok(())
 }
 
-/// The named shapes that an inline one is unlikely to equal by chance.
+/// The definitions that an equal inline shape may reuse: those that are unique and have several parts.
 fn distinctive(definitions: &Definitions) -> HashMap<Shape, String> {
     let mut names: HashMap<&Shape, Vec<&String>> = HashMap::new();
     for (name, Definition { shape, .. }) in definitions {
@@ -106,11 +106,9 @@ fn name<'a>(shape: &Shape, sites: &'a [Site], namespace: &Namespace) -> (String,
     let by_member = shared && site.member.is_some() && site.suffix.to_snake_case().contains('_');
     let name = either_name(shape)
         .or_else(|| by_member.then(|| site.suffix.clone()))
-        .filter(|name| namespace.is_free(name));
-    (
-        name.unwrap_or_else(|| format!("{}{}", site.parent, site.suffix)),
-        site,
-    )
+        .filter(|name| namespace.is_free(name))
+        .unwrap_or_else(|| format!("{}{}", site.parent, site.suffix));
+    (name, site)
 }
 
 /// `TextOrBlobContents` for a union of `TextContents` and `BlobContents`.
@@ -123,10 +121,8 @@ fn either_name(shape: &Shape) -> Option<String> {
     };
     let mut words = a.match_indices(char::is_uppercase).skip(1);
     let common = words.find(|(start, _)| b.ends_with(&a[*start..]));
-    Some(format!(
-        "{}Or{b}",
-        common.map_or(a.as_str(), |(start, _)| &a[..start])
-    ))
+    let prefix = common.map_or(a.as_str(), |(start, _)| &a[..start]);
+    Some(format!("{prefix}Or{b}"))
 }
 
 fn each_site(
@@ -196,13 +192,8 @@ fn variant_suffixes(variants: &[Shape]) -> Vec<String> {
     }
     let suffix = |variant: &Shape| match variant {
         Shape::Object(object) if variant.is_nominal() => {
-            let own = || {
-                object
-                    .required
-                    .iter()
-                    .map(String::as_str)
-                    .find(|it| uses[it] == 1)
-            };
+            let mut required = object.required.iter().map(String::as_str);
+            let own = || required.find(|it| uses[it] == 1);
             let tag = tags.as_mut().and_then(Iterator::next);
             names::variant(tag.or_else(own).unwrap_or("Object"))
         }

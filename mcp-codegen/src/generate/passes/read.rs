@@ -30,46 +30,29 @@ const TYPE_KEYWORDS: [&str; 8] = [
     "const",
 ];
 
-/// Keywords with no Rust type that only narrow what the others allow.
-const NARROWING: [(&str, &str); 5] = [
-    ("not", "a type cannot exclude another"),
-    ("if", "a type cannot depend on a condition"),
-    ("dependencies", "one member cannot change another's type"),
-    (
-        "dependentSchemas",
-        "one member cannot change another's type",
-    ),
-    (
-        "dependentRequired",
-        "one member cannot make another required",
-    ),
-];
+/// Why `keyword` has no Rust type, if it has none.
+fn unsupported(keyword: &str, lenient: bool) -> Option<&'static str> {
+    Some(match keyword {
+        "patternProperties" => "a member's type cannot depend on a pattern",
+        "prefixItems" => "an item's type cannot depend on its position",
+        "unevaluatedProperties" | "unevaluatedItems" => "a type cannot depend on what else matched",
+        "$dynamicRef" | "$recursiveRef" => "a reference must have one fixed target",
+        // The rest only narrow a type. A server checks them, so a tool's types can ignore them.
+        _ if lenient => return None,
+        "not" => "a type cannot exclude another",
+        "if" => "a type cannot depend on a condition",
+        "dependencies" | "dependentSchemas" => "one member cannot change another's type",
+        "dependentRequired" => "one member cannot make another required",
+        _ => return None,
+    })
+}
 
-const UNSUPPORTED: [(&str, &str); 6] = [
-    (
-        "patternProperties",
-        "a member's type cannot depend on a pattern",
-    ),
-    (
-        "prefixItems",
-        "an item's type cannot depend on its position",
-    ),
-    (
-        "unevaluatedProperties",
-        "a type cannot depend on what else matched",
-    ),
-    (
-        "unevaluatedItems",
-        "a type cannot depend on what else matched",
-    ),
-    ("$dynamicRef", "a reference must have one fixed target"),
-    ("$recursiveRef", "a reference must have one fixed target"),
-];
+/// Intersections multiply shapes, so reading stops after this many per subschema, plus the base.
+const BUDGET_PER_SUBSCHEMA: usize = 50;
+const BASE_BUDGET: usize = 100_000;
 
-/// How many shapes intersections may build for each subschema of the document, and besides.
-const GROWTH: (usize, usize) = (50, 100_000);
-
-/// Reads a tool's schema as the type `name`. What has no Rust type is any value, and is reported.
+/// Reads a tool's schema as the type `name`. A part with no Rust type becomes `Any`, and its
+/// error goes into `untyped`.
 pub fn tolerantly(
     root: &Value,
     name: &str,
@@ -100,16 +83,13 @@ pub fn run(root: &Value) -> Result<Definitions, Error> {
     reader.finish()
 }
 
-/// The schema with no object closed. Types keep unknown members, so that a newer peer's additions survive.
+/// The schema with every object allowing unknown members, so that a newer peer's additions are kept.
 fn opened(schema: &Value) -> Value {
     fn open(schema: &mut Value) {
         if let Value::Object(keywords) = schema {
             keywords.retain(|keyword, value| keyword != "unevaluatedProperties" || *value != false);
-            if let Some(others) = keywords
-                .get_mut("additionalProperties")
-                .filter(|it| **it == false)
-            {
-                *others = true.into();
+            if keywords::is_closed(keywords) {
+                keywords["additionalProperties"] = true.into();
             }
             keywords::for_each_subschema_mut(keywords, &mut |_, child| open(child));
         }
@@ -130,7 +110,7 @@ struct Reader<'a> {
     /// How many more subschemas may be read. None once reading has been given up.
     budget: Option<usize>,
     depth: usize,
-    /// Where faults go if they do not stop the reading.
+    /// In lenient mode, collects the errors instead of stopping at the first.
     untyped: Option<&'a mut Vec<Error>>,
     namespace: Namespace,
     /// The Rust name of each definition, by its pointer.
@@ -143,7 +123,7 @@ impl<'a> Reader<'a> {
     fn new(root: &'a Value, untyped: Option<&'a mut Vec<Error>>) -> Self {
         Self {
             root,
-            budget: Some(size(root) * GROWTH.0 + GROWTH.1),
+            budget: Some(size(root) * BUDGET_PER_SUBSCHEMA + BASE_BUDGET),
             depth: 0,
             untyped,
             namespace: Namespace::default(),
@@ -156,17 +136,13 @@ impl<'a> Reader<'a> {
         let mut definitions = Definitions::new();
         while let Some((pointer, name)) = self.queue.pop_front() {
             let schema = self.root.pointer(&pointer).unwrap_or(&Value::Null);
-            let (shape, prose) = (self.shape(schema, &pointer)?, prose(schema));
             let ident = self.idents[&pointer].clone();
-            let origin = Origin::Named { name, pointer };
-            definitions.insert(
-                ident,
-                Definition {
-                    shape,
-                    prose,
-                    origin,
-                },
-            );
+            let definition = Definition {
+                shape: self.shape(schema, &pointer)?,
+                prose: prose(schema),
+                origin: Origin::Named { name, pointer },
+            };
+            definitions.insert(ident, definition);
         }
         Ok(definitions)
     }
@@ -184,7 +160,7 @@ impl<'a> Reader<'a> {
         if self.budget.is_none() {
             return Err(refuse(at, ResolveError::TooManyForms.to_string()));
         }
-        // Only an intersection leads deeper than the document itself.
+        // Only a recursive intersection can nest deeper than the document is allowed to.
         if self.depth > 2 * MAX_DEPTH {
             self.budget = None;
             let reason = "it extends a type that contains it, so the merged type has no end";
@@ -215,12 +191,8 @@ impl<'a> Reader<'a> {
         self.check_keywords(keywords, at)?;
         let mut parts = Vec::from_iter(["$ref", "const", "enum", "anyOf", "oneOf"]);
         parts.retain(|keyword| keywords.contains_key(*keyword));
-        let is_typed = |keyword: &&str| keywords.contains_key(*keyword);
-        if OBJECT_KEYWORDS
-            .iter()
-            .chain(&["type", "items"])
-            .any(is_typed)
-        {
+        let mut type_keywords = OBJECT_KEYWORDS.iter().chain(&["type", "items"]);
+        if type_keywords.any(|keyword| keywords.contains_key(*keyword)) {
             parts.push("type");
         }
         let all = keywords
@@ -287,16 +259,16 @@ impl<'a> Reader<'a> {
     }
 
     fn check_keywords(&self, keywords: &Keywords, at: &str) -> Result<(), Error> {
-        // A server checks these itself, so a tool's types can do without them.
-        let narrowing = NARROWING.into_iter().filter(|_| self.untyped.is_none());
-        for (keyword, reason) in narrowing.chain(UNSUPPORTED) {
-            // `false` only closes an object or array, and a closed one is read like any other.
-            if keywords.get(keyword).is_some_and(|value| value != false) {
-                let reason = format!("`{keyword}` has no Rust type: {reason}");
-                return Err(refuse(&step(at, keyword), reason));
-            }
-        }
-        Ok(())
+        // `false` only closes an object or array, and a closed one is read like any other.
+        let used = keywords.iter().filter(|(_, value)| **value != false);
+        let lenient = self.untyped.is_some();
+        let faults = used.filter_map(|(key, _)| Some((key, unsupported(key, lenient)?)));
+        // The first in alphabetical order is reported, whatever the order in the file.
+        let Some((keyword, reason)) = faults.min() else {
+            return Ok(());
+        };
+        let reason = format!("`{keyword}` has no Rust type: {reason}");
+        Err(refuse(&step(at, keyword), reason))
     }
 
     fn reference(&mut self, target: &Value, at: &str) -> Result<Shape, Error> {
@@ -342,10 +314,8 @@ impl<'a> Reader<'a> {
             }
             "array" => Shape::Array(Box::new(self.nested(schema, "items", at)?)),
             _ => {
-                return Err(refuse(
-                    &step(at, "type"),
-                    format!("{name} is not a JSON type"),
-                ));
+                let reason = format!("{name} is not a JSON type");
+                return Err(refuse(&step(at, "type"), reason));
             }
         })
     }
@@ -374,10 +344,8 @@ impl<'a> Reader<'a> {
         }
         let (mut required, mut seen) = (Vec::new(), HashSet::new());
         let at = step(at, "required");
-        for name in schema
-            .get("required")
-            .map_or(Ok(&[][..]), |it| list(it, &at))?
-        {
+        let names = schema.get("required").map(|it| list(it, &at)).transpose()?;
+        for name in names.unwrap_or_default() {
             let name = name.as_str().ok_or_else(|| refuse(&at, "expected names"))?;
             members.entry(name.to_owned()).or_insert_with(|| Member {
                 shape: rest.clone(),
@@ -417,7 +385,7 @@ fn values(listed: &[Value]) -> Shape {
 
 fn says_something(schema: &Value) -> bool {
     match schema {
-        Value::Object(keywords) => keywords.keys().any(|it| keywords::is_assertion(it)),
+        Value::Object(keywords) => keywords::has_assertions(keywords),
         other => *other != true,
     }
 }
@@ -431,11 +399,8 @@ fn annotation<'a>(schema: &'a Value, keyword: &str) -> Option<&'a str> {
 }
 
 fn prose(schema: &Value) -> Prose {
-    Prose(
-        annotation(schema, "description")
-            .unwrap_or_default()
-            .to_owned(),
-    )
+    let description = annotation(schema, "description");
+    Prose(description.unwrap_or_default().to_owned())
 }
 
 fn list<'a>(value: &'a Value, at: &str) -> Result<&'a [Value], Error> {

@@ -11,12 +11,6 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(_: &str, schema: &Value) -> Option<String> {
-    if has_type(schema, "array")
-        && !schema
-            .get("items")
-            .is_some_and(|items| items.is_object() || items.is_boolean())
-    {
-        return Some("the array has no `items` schema".into());
-    }
-    None
+    let has_items = schema["items"].is_object() || schema["items"].is_boolean();
+    (has_type(schema, "array") && !has_items).then(|| "the array has no `items` schema".into())
 }

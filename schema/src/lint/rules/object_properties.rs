@@ -11,9 +11,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(_: &str, schema: &Value) -> Option<String> {
-    let described = ["properties", "$ref"]
-        .iter()
-        .any(|keyword| schema.get(keyword).is_some());
+    let described = schema.get("properties").is_some() || schema.get("$ref").is_some();
     (has_type(schema, "object") && !described)
         .then(|| "the object has no `properties`; write it even when empty".into())
 }

@@ -1,5 +1,6 @@
 use serde_json::Value;
 
+use crate::keywords::entries;
 use crate::lint::{Check, Rule, Severity};
 use crate::pattern::javascript_fault;
 
@@ -13,13 +14,8 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(_: &str, schema: &Value) -> Option<String> {
-    let keys = schema["patternProperties"]
-        .as_object()
-        .into_iter()
-        .flatten();
-    let mut patterns = keys
-        .map(|(key, _)| key.as_str())
-        .chain(schema["pattern"].as_str());
+    let keys = entries(&schema["patternProperties"]).map(|(key, _)| key.as_str());
+    let mut patterns = keys.chain(schema["pattern"].as_str());
     patterns.find_map(|pattern| {
         let fault = javascript_fault(pattern)?;
         Some(format!("JavaScript cannot compile {pattern:?}: {fault}"))

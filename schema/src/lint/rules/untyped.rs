@@ -1,4 +1,4 @@
-use crate::keywords::is_assertion;
+use crate::keywords::has_assertions;
 use crate::lint::{Check, Rule, Severity};
 use crate::resolve::Resolved;
 
@@ -14,6 +14,5 @@ fn check(property: &Resolved) -> Option<String> {
     let [only] = &property.forms[..] else {
         return None;
     };
-    (!only.keywords.keys().any(|keyword| is_assertion(keyword)))
-        .then(|| "has no `type`; name the types that it takes".into())
+    (!has_assertions(&only.keywords)).then(|| "has no `type`; name the types that it takes".into())
 }

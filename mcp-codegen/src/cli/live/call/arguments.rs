@@ -5,11 +5,12 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use mcp_codegen::files;
+use mcp_lathe_schema::keywords::type_of;
 use serde_json::{Map, Value, json};
 
-use crate::cli::live::shape::{Shape, type_of};
+use crate::cli::live::shape::Shape;
 
-/// Deeper than any server reads.
+/// The most dots in a key. No server reads arguments that nest deeper.
 const MAX_DOTS: usize = 64;
 
 pub fn read(path: &Path) -> Result<Value> {
@@ -24,7 +25,7 @@ pub fn read(path: &Path) -> Result<Value> {
     serde_json::from_str(text.trim_start_matches('\u{feff}')).context("standard input is not JSON")
 }
 
-/// Lays the words over the arguments that were given whole.
+/// Builds the arguments from the object `given`, if any, overridden by each command-line word.
 pub fn build(schema: &Value, given: Option<Value>, words: &[String]) -> Result<Value> {
     let Value::Object(mut arguments) = given.unwrap_or_else(|| json!({})) else {
         bail!("the arguments must be a JSON object");
@@ -70,12 +71,7 @@ fn locate<'v, 's>(
     forced: bool,
 ) -> Result<(&'v mut Value, Shape<'s>)> {
     let fields = shape.fields();
-    let field = |name: &str| {
-        fields
-            .iter()
-            .find(|field| field.name == name)
-            .map(|field| field.shape.clone())
-    };
+    let field = |name: &str| Some(fields.iter().find(|it| it.name == name)?.shape.clone());
     let nested = key
         .split_once('.')
         .filter(|(outer, _)| field(key).is_none() && field(outer).is_some());
@@ -83,7 +79,7 @@ fn locate<'v, 's>(
     let others = shape
         .keyword("additionalProperties")
         .or_else(|| shape.keyword("patternProperties"));
-    // A server that says nothing of other keys tends to drop them, and to run as if all were well.
+    // A server whose schema does not mention other keys usually ignores them, which would hide a typo.
     if field(name).is_none() && !fields.is_empty() && others.is_none() && !forced {
         let known = Vec::from_iter(fields.iter().map(|field| field.name.as_str())).join(", ");
         bail!(
@@ -106,18 +102,10 @@ fn locate<'v, 's>(
 
 /// Reads text as the value that a schema expects. Where a list is expected, one item will do.
 pub fn typed(shape: &Shape<'_>, text: &str) -> Result<Value> {
-    let item = || {
-        shape
-            .types()
-            .contains(&"array")
-            .then(|| single(&shape.items(), text))
-            .flatten()
-    };
-    let value = single(shape, text).or_else(|| {
-        item()
-            .filter(|_| !text.starts_with('['))
-            .map(|item| json!([item]))
-    });
+    let mut value = single(shape, text);
+    if value.is_none() && shape.types().contains(&"array") && !text.starts_with('[') {
+        value = single(&shape.items(), text).map(|item| json!([item]));
+    }
     value.with_context(|| format!("expected {}, got {text:?}", shape.notation(1)))
 }
 

@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 
 use super::arguments::typed;
 use crate::cli::live::offer::text;
-use crate::cli::live::paint::line;
+use crate::cli::live::paint::{eprint_line, line};
 use crate::cli::live::shape::{Field, Shape};
 use crate::cli::live::target::{is_url, open_in_browser};
 use crate::cli::output::printable;
@@ -38,7 +38,7 @@ pub fn declare(mut settings: ClientBuilder, answers: &[String]) -> Result<Client
     Ok(settings)
 }
 
-/// An older server may ask several things at once, but there is one terminal.
+/// Asks one question at a time: an older server may send several at once, and there is one terminal.
 async fn in_turn(
     ask: impl FnOnce() -> Result<Answer> + Send + 'static,
 ) -> Result<Answer, HandlerError> {
@@ -46,22 +46,23 @@ async fn in_turn(
     let answer = tokio::task::spawn_blocking(|| {
         let _turn = TERMINAL.lock();
         // An older server learns only that the client failed, so the reason is shown here.
-        ask().inspect_err(|error| eprintln!("{}", line(&format!("{error:#}"))))
+        ask().inspect_err(|error| eprint_line(&format!("{error:#}")))
     });
     Ok(answer.await??)
 }
 
-/// `None` is the end of input.
+/// Asks a question on the terminal. Returns `None` at the end of input.
 fn prompt(question: &str) -> Result<Option<String>> {
     eprint!("{} ", line(question));
     Ok(io::stdin().lines().next().transpose()?)
 }
 
-fn consent(question: &str, by_default: bool) -> Result<Result<(), Answer>> {
+/// Asks yes or no. Returns the answer to send if the user does not agree.
+fn consent(question: &str, by_default: bool) -> Result<Option<Answer>> {
     loop {
         let choices = if by_default { "[Y/n]" } else { "[y/N]" };
         let Some(reply) = prompt(&format!("{question} {choices}"))? else {
-            return Ok(Err(Answer::Cancel));
+            return Ok(Some(Answer::Cancel));
         };
         let reply = if reply.trim().is_empty() {
             Some(by_default)
@@ -69,7 +70,7 @@ fn consent(question: &str, by_default: bool) -> Result<Result<(), Answer>> {
             yes_or_no(&reply)
         };
         if let Some(agreed) = reply {
-            return Ok(if agreed { Ok(()) } else { Err(Answer::Decline) });
+            return Ok((!agreed).then_some(Answer::Decline));
         }
     }
 }
@@ -98,10 +99,8 @@ fn fill(
             let fields = Vec::from_iter(open.iter().map(|field| field.notation(1))).join(", ");
             bail!("no --answer is for this form, which has {{{fields}}}");
         }
-        if let Err(refusal) = consent(
-            if open.is_empty() { "Agree?" } else { "Answer?" },
-            !open.is_empty(),
-        )? {
+        let question = if open.is_empty() { "Agree?" } else { "Answer?" };
+        if let Some(refusal) = consent(question, !open.is_empty())? {
             return Ok(refusal);
         }
     }
@@ -126,11 +125,8 @@ fn fill(
 }
 
 fn ask_field(field: &Field<'_>, needed: bool) -> Result<Result<Option<Value>, Answer>> {
-    if let Some(about) = field
-        .shape
-        .keyword("description")
-        .or(field.shape.keyword("title"))
-    {
+    let shape = &field.shape;
+    if let Some(about) = shape.keyword("description").or(shape.keyword("title")) {
         eprintln!("  {}", line(text(about)));
     }
     loop {
@@ -138,7 +134,7 @@ fn ask_field(field: &Field<'_>, needed: bool) -> Result<Result<Option<Value>, An
             None => return Ok(Err(Answer::Cancel)),
             Some(reply) if reply.is_empty() && !needed => return Ok(Ok(None)),
             Some(reply) if reply.is_empty() => eprintln!("  This field is required."),
-            Some(reply) => match value(&field.shape, &reply) {
+            Some(reply) => match value(shape, &reply) {
                 Ok(value) => return Ok(Ok(Some(value))),
                 Err(error) => eprintln!("  {}", line(&error.to_string())),
             },
@@ -146,21 +142,14 @@ fn ask_field(field: &Field<'_>, needed: bool) -> Result<Result<Option<Value>, An
     }
 }
 
-/// A form's lists hold only choices, so commas can separate them.
+/// Parses the reply for one field. A form's lists hold only enum values, so commas separate them.
 fn value(shape: &Shape<'_>, reply: &str) -> Result<Value> {
-    match shape.types()[..] {
-        ["boolean"] => {
-            return yes_or_no(reply)
-                .map(Value::from)
-                .context("expected yes or no");
-        }
-        ["array"] if !reply.starts_with('[') => {
-            return reply
-                .split(',')
-                .map(|item| value(&shape.items(), item.trim()))
-                .collect();
-        }
-        _ => {}
+    if shape.types() == ["boolean"] {
+        return Ok(yes_or_no(reply).context("expected yes or no")?.into());
+    }
+    if shape.types() == ["array"] && !reply.starts_with('[') {
+        let parse = |item: &str| value(&shape.items(), item.trim());
+        return reply.split(',').map(parse).collect();
     }
     let (value, choices) = (typed(shape, reply)?, shape.choices());
     anyhow::ensure!(
@@ -172,16 +161,13 @@ fn value(shape: &Shape<'_>, reply: &str) -> Result<Value> {
 }
 
 fn visit(request: &ElicitRequestUrlParams) -> Result<Answer> {
-    eprintln!(
-        "The server asks: {}\n  {}",
-        printable(&request.message),
-        line(&request.url)
-    );
+    eprintln!("The server asks: {}", printable(&request.message));
+    eprintln!("  {}", line(&request.url));
     if !is_url(&request.url) {
         eprintln!("That is no web address, so it is declined.");
         return Ok(Answer::Decline);
     }
-    if let Err(refusal) = consent("Open it in a browser?", false)? {
+    if let Some(refusal) = consent("Open it in a browser?", false)? {
         return Ok(refusal);
     }
     open_in_browser(&request.url);

@@ -10,10 +10,10 @@ use mcp_lathe::types::CallToolResult;
 use serde_json::json;
 
 use crate::cli::live::offer::text;
-use crate::cli::live::paint::line;
+use crate::cli::live::paint::eprint_line;
 use crate::cli::output::{print, printable};
 
-/// Only harmless kinds get their usual extension, since the server chooses the kind.
+/// The server chooses the MIME type, so only harmless types get their usual extension.
 const EXTENSIONS: [(&str, &str); 12] = [
     ("application/gzip", "gz"),
     ("application/json", "json"),
@@ -37,16 +37,14 @@ pub fn present(result: &CallToolResult, tool: &str, folder: &Path, only_save: bo
         if let Some(words) = part["text"].as_str() {
             texts.push(words.to_owned());
         } else if let Some(data) = part["data"].as_str().or(part["blob"].as_str()) {
-            // The tool has run, so one bad block must not cost the user the others.
+            // The tool has already run, so the other blocks are still shown if one cannot be saved.
             saved = saved.and(save(data, text(&part["mimeType"]), tool, folder));
         } else {
             texts.push(format!("{} <{}>", text(&part["name"]), text(&part["uri"])));
         }
     }
-    if let Some(structured) = result
-        .structured_content
-        .as_ref()
-        .filter(|_| texts.is_empty())
+    if texts.is_empty()
+        && let Some(structured) = &result.structured_content
     {
         texts.push(format!("{structured:#}"));
     }
@@ -64,26 +62,12 @@ fn save(data: &str, kind: &str, tool: &str, folder: &Path) -> Result<()> {
         .iter()
         .find(|(known, _)| kind.starts_with(known))
         .map_or("bin", |known| known.1);
-    let stem = String::from_iter(
-        tool.chars()
-            .take(100)
-            .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }),
-    );
-    let path = write_new(
-        &bytes,
-        &std::path::absolute(folder.join("."))?,
-        &stem,
-        extension,
-    )
-    .with_context(|| format!("cannot save to {}", folder.join(".").display()))?;
-    eprintln!(
-        "{}",
-        line(&format!(
-            "saved {} ({kind}, {} bytes)",
-            path.display(),
-            bytes.len()
-        ))
-    );
+    let stem = tool.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    let (stem, folder) = (format!("{stem:.100}"), folder.join("."));
+    let path = write_new(&bytes, &std::path::absolute(&folder)?, &stem, extension)
+        .with_context(|| format!("cannot save to {}", folder.display()))?;
+    let (path, size) = (path.display(), bytes.len());
+    eprint_line(&format!("saved {path} ({kind}, {size} bytes)"));
     Ok(())
 }
 

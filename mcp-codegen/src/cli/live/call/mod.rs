@@ -9,9 +9,10 @@ use anyhow::{Result, anyhow};
 use mcp_lathe::client::{Client, ClientError, ListKind, ToolResultExt};
 use mcp_lathe::protocol::codes;
 use mcp_lathe::types::{CallToolResult, ProgressNotificationParams};
+use mcp_lathe_schema::tasks::Task;
 use serde_json::Value;
 
-use super::paint::{clipped, line};
+use super::paint::{clipped, eprint_line};
 use super::target::{self, Access};
 use crate::cli::Outcome;
 use crate::cli::output::Format;
@@ -54,11 +55,8 @@ pub struct Args {
 }
 
 pub fn run(mut args: Args) -> Result<Outcome> {
-    let url = args
-        .words
-        .iter()
-        .rposition(|word| target::is_url(word))
-        .map(|at| args.words.remove(at));
+    let position = args.words.iter().rposition(|word| target::is_url(word));
+    let url = position.map(|index| args.words.remove(index));
     let transport = args.access.transport(url.as_deref(), &args.command)?;
     let given = args.args_file.as_deref().map(arguments::read).transpose()?;
     let settings = ask::declare(args.access.settings(), &args.answers)?;
@@ -89,20 +87,7 @@ async fn call(client: &Client, args: &Args, given: Option<Value>) -> Result<Call
     let mut call = client
         .call(&args.tool, arguments)
         .on_progress(show_progress)
-        .on_task_status(|task| {
-            let message = task
-                .status_message
-                .as_ref()
-                .map(|text| format!(": {text}"))
-                .unwrap_or_default();
-            eprintln!(
-                "{}",
-                line(&format!(
-                    "task {} is {}{message}",
-                    task.task_id, task.status
-                ))
-            );
-        });
+        .on_task_status(show_task_status);
     if args.no_validate {
         call = call.unvalidated();
     }
@@ -128,14 +113,15 @@ async fn call(client: &Client, args: &Args, given: Option<Value>) -> Result<Call
 }
 
 fn show_progress(report: ProgressNotificationParams) {
-    let total = report
-        .total
-        .map(|total| format!("/{total}"))
-        .unwrap_or_default();
-    let text = format!(
-        "progress {}{total} {}",
-        report.progress,
-        report.message.unwrap_or_default()
-    );
-    eprintln!("{}", line(text.trim_end()));
+    let total = report.total.map_or_else(String::new, |it| format!("/{it}"));
+    let message = report.message.unwrap_or_default();
+    eprint_line(format!("progress {}{total} {message}", report.progress).trim_end());
+}
+
+fn show_task_status(task: &Task) {
+    let status = format!("task {} is {}", task.task_id, task.status);
+    match &task.status_message {
+        Some(message) => eprint_line(&format!("{status}: {message}")),
+        None => eprint_line(&status),
+    }
 }

@@ -1,4 +1,4 @@
-//! One request and what came of it, as evidence.
+//! One request and its response, which a report shows as evidence.
 
 use mcp_lathe::client::{RawRequest, RawResponse};
 use serde::{Serialize, Serializer};
@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 
 use crate::cli::live::paint::clipped;
 
-/// Other headers prove nothing here, and may hold cookies.
+/// The response headers that rules look at. Others are not shown, since they may hold cookies.
 const SHOWN_HEADERS: [&str; 2] = ["allow", "mcp-session-id"];
 const SHOWN_BYTES: usize = 500;
 
 #[derive(Clone)]
 pub struct Exchange {
     pub request: RawRequest,
-    /// Or else why there was none.
+    /// The response, or the reason why none arrived.
     pub response: Result<RawResponse, String>,
     pub over_http: bool,
 }
@@ -69,19 +69,13 @@ impl Exchange {
         let mut lines = Vec::new();
         if self.over_http {
             lines.push(self.request.verb.clone());
-            lines.extend(
-                self.request
-                    .headers
-                    .iter()
-                    .map(|(name, value)| format!("{name}: {value}")),
-            );
+            for (name, value) in &self.request.headers {
+                lines.push(format!("{name}: {value}"));
+            }
         }
-        lines.extend(
-            self.request
-                .message
-                .is_object()
-                .then(|| clipped(&self.request.message.to_string(), SHOWN_BYTES)),
-        );
+        if self.request.message.is_object() {
+            lines.push(clipped(&self.request.message.to_string(), SHOWN_BYTES));
+        }
         lines
     }
 

@@ -40,7 +40,8 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
     } else {
         output::print(&report.text())?;
     }
+    let warned = args.strict && report.count(Status::Warn) > 0;
     Ok(Outcome::findings_if(
-        report.count(Status::Fail) > 0 || (args.strict && report.count(Status::Warn) > 0),
+        warned || report.count(Status::Fail) > 0,
     ))
 }

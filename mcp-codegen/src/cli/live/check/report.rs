@@ -8,7 +8,7 @@ use crate::cli::live::offer::Offer;
 use crate::cli::live::paint::{BOLD, DIM, GREEN, RED, YELLOW, line, paint};
 
 const SPEC: &str = "https://modelcontextprotocol.io/specification/2026-07-28/";
-/// The JSON report has them all.
+/// How many findings of one rule the text report shows. The JSON report has them all.
 const SHOWN_FAULTS: usize = 20;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -67,12 +67,8 @@ impl Report {
             lines.push(format!("{}, speaking {revision}\n", paint(BOLD, server)));
         }
         lines.extend(self.rules.iter().map(Entry::summary));
-        lines.extend(
-            self.rules
-                .iter()
-                .filter(|entry| !entry.findings.is_empty())
-                .flat_map(Entry::details),
-        );
+        let with_findings = self.rules.iter().filter(|entry| !entry.findings.is_empty());
+        lines.extend(with_findings.flat_map(Entry::details));
         let [passed, failed, warned, skipped] =
             [Status::Pass, Status::Fail, Status::Warn, Status::Skip]
                 .map(|status| self.count(status));
@@ -120,42 +116,28 @@ impl Entry {
     }
 
     fn details(&self) -> Vec<String> {
-        let mut lines = vec![format!(
-            "\n{} {}: {}",
-            self.label(),
-            paint(BOLD, self.id),
-            self.rule
-        )];
-        let mut shown = Vec::new();
+        let (label, id) = (self.label(), paint(BOLD, self.id));
+        let mut lines = vec![format!("\n{label} {id}: {}", self.rule)];
+        let mut previous = Vec::new();
         for fault in self.findings.iter().take(SHOWN_FAULTS) {
             lines.push(format!("  - {}", line(&fault.message)));
             for exchange in &fault.exchanges {
-                let sent = exchange.sent().into_iter().map(|text| format!("> {text}"));
-                let received = exchange
-                    .received()
-                    .into_iter()
-                    .map(|text| format!("< {text}"));
-                let transcript = Vec::from_iter(
-                    sent.chain(received)
-                        .map(|text| format!("      {}", paint(DIM, &text))),
-                );
-                if transcript != shown {
-                    lines.extend(transcript.iter().cloned());
-                    shown = transcript;
+                let mut transcript = Vec::new();
+                for (mark, texts) in [('>', exchange.sent()), ('<', exchange.received())] {
+                    transcript.extend(texts.iter().map(|it| paint(DIM, &format!("{mark} {it}"))));
+                }
+                if transcript != previous {
+                    lines.extend(transcript.iter().map(|text| format!("      {text}")));
+                    previous = transcript;
                 }
             }
         }
-        if self.findings.len() > SHOWN_FAULTS {
-            lines.push(format!(
-                "  and {} more, which --json shows",
-                self.findings.len() - SHOWN_FAULTS
-            ));
+        let hidden = self.findings.len().saturating_sub(SHOWN_FAULTS);
+        if hidden > 0 {
+            lines.push(format!("  and {hidden} more, which --json shows"));
         }
-        lines.push(format!(
-            "  fix:  {}\n  spec: {}",
-            self.fix.unwrap_or_default(),
-            self.spec
-        ));
+        lines.push(format!("  fix:  {}", self.fix.unwrap_or_default()));
+        lines.push(format!("  spec: {}", self.spec));
         lines
     }
 }

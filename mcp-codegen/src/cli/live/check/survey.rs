@@ -1,4 +1,4 @@
-//! The requests whose answers many rules look at, and the means for a rule to send its own.
+//! What every rule is given: the responses that rules share, and a way to send more requests.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
@@ -9,15 +9,16 @@ use mcp_lathe::Revision;
 use mcp_lathe::client::{
     ClientBuilder, ClientError, ListKind, RawConnection, RawRequest, Transport,
 };
+use mcp_lathe_schema::keywords::elements;
+use mcp_lathe_schema::protocol::method;
 use serde_json::{Value, json};
 
 use super::exchange::Exchange;
 use crate::cli::live::offer::Offer;
 use crate::cli::live::runner::Runner;
-use crate::cli::live::shape::elements;
 use crate::cli::live::target::{Target, advise};
 
-/// By now the server has started once, so silence is quicker to judge than on connecting.
+/// Shorter than the timeout for connecting, because the server has already started once.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_PAGES: usize = 10_000;
 
@@ -41,14 +42,14 @@ struct Prober {
 
 pub struct Survey {
     prober: Prober,
-    /// What an ordinary client was offered, in whichever era, if it could connect.
+    /// What the server lists to an ordinary client of any revision, if that could connect.
     pub offer: Option<Offer>,
     /// The first request on a new connection.
     pub cold: Exchange,
     pub discover: Exchange,
     /// The lists on each of three connections, or processes.
     pub connections: Vec<Vec<Listing>>,
-    /// The lists on the last of those once more, after other requests.
+    /// The lists on the last connection, fetched again after other requests.
     pub repeated: Vec<Listing>,
     /// A read of the first resource.
     pub read: Option<Exchange>,
@@ -67,7 +68,7 @@ impl Survey {
             runner: Runner::new()?,
         };
         let offer = match prober.offer()? {
-            // A server that answers wrongly is what the rules are for.
+            // A wrong answer is left for the rules to report. Any other error ends the check.
             Err(error)
                 if !matches!(
                     error.downcast_ref(),
@@ -86,10 +87,10 @@ impl Survey {
         let kinds = Vec::from_iter(ListKind::ALL.into_iter().filter(offered));
         let plain = kinds
             .first()
-            .map_or("server/discover", |kind| kind.method());
+            .map_or(method::SERVER_DISCOVER, |kind| kind.method());
 
         let cold = prober.send(request(plain))?;
-        let discover = prober.send(request("server/discover"))?;
+        let discover = prober.send(request(method::SERVER_DISCOVER))?;
         let speaks = |exchange: &Exchange| exchange.message().get("jsonrpc").is_some();
         let offer = match offer {
             Err(error) if !speaks(&cold) && !speaks(&discover) => return Err(error),
@@ -115,9 +116,9 @@ impl Survey {
         self.connections.push(self.prober.lists(kinds)?);
         for _ in 0..2 {
             self.prober.hang_up()?;
-            // Whether a server needs this is another rule's business.
+            // Some servers list nothing before discovery. `cold-request` reports that.
             if self.cold.result().is_none() {
-                self.prober.send(request("server/discover"))?;
+                self.prober.send(request(method::SERVER_DISCOVER))?;
             }
             self.connections.push(self.prober.lists(kinds)?);
         }
@@ -125,10 +126,8 @@ impl Survey {
             .iter()
             .find(|listing| listing.kind == ListKind::Resources);
         if let Some(resource) = resources.and_then(|listing| listing.items.first()) {
-            self.read = Some(self.send(RawRequest::modern(
-                "resources/read",
-                json!({"uri": resource["uri"]}),
-            ))?);
+            let params = json!({"uri": resource["uri"]});
+            self.read = Some(self.send(RawRequest::modern(method::RESOURCES_READ, params))?);
         }
         self.repeated = self.prober.lists(kinds)?;
         Ok(())
@@ -151,12 +150,8 @@ impl Survey {
 
     /// One successful exchange of each kind, with its result.
     pub fn results(&self) -> impl Iterator<Item = (&Exchange, &Value)> {
-        let pages = self
-            .connections
-            .iter()
-            .take(1)
-            .flatten()
-            .flat_map(|listing| &listing.pages);
+        let lists = self.connections.first().into_iter().flatten();
+        let pages = lists.flat_map(|listing| &listing.pages);
         let all = pages.chain([&self.discover]).chain(&self.read);
         all.filter_map(|exchange| Some((exchange, exchange.result()?)))
     }
@@ -170,18 +165,10 @@ impl Survey {
         if let Some(known) = self.serves_legacy.get() {
             return Ok(*known);
         }
-        let Prober {
-            transport,
-            settings,
-            runner,
-            ..
-        } = &self.prober;
-        let serves = runner.wait(async {
-            let client = settings
-                .clone()
-                .revision(Revision::LATEST_LEGACY)
-                .connect(transport.clone())
-                .await;
+        let settings = self.prober.settings.clone();
+        let settings = settings.revision(Revision::LATEST_LEGACY);
+        let serves = self.prober.runner.wait(async {
+            let client = settings.connect(self.prober.transport.clone()).await;
             if let Ok(client) = &client {
                 client.close().await;
             }
@@ -190,7 +177,7 @@ impl Survey {
         Ok(*self.serves_legacy.get_or_init(|| serves))
     }
 
-    /// Lines that were no messages, from a process's start to its end.
+    /// Stops the server, and returns the lines on its stdout that were not JSON-RPC messages.
     pub fn junk(&self) -> Result<Vec<String>> {
         self.prober.hang_up()?;
         Ok(self.prober.junk.borrow().clone())
@@ -206,14 +193,11 @@ fn request(method: &str) -> RawRequest {
 }
 
 impl Prober {
-    /// The outer error is an interruption.
+    /// The outer error means that a signal interrupted the command.
     fn offer(&self) -> Result<Result<Offer>> {
         self.runner.wait(async {
-            let client = self
-                .settings
-                .clone()
-                .connect(self.transport.clone())
-                .await?;
+            let settings = self.settings.clone();
+            let client = settings.connect(self.transport.clone()).await?;
             let offer = Offer::of(&client).await;
             client.close().await;
             offer

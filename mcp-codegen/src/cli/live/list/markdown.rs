@@ -1,111 +1,73 @@
-//! The list as a reference page, in which a server's text stays text.
+//! The list as a reference page, in which a server's text is escaped.
 
 use mcp_lathe::client::ListKind;
+use mcp_lathe_schema::keywords::elements;
 use serde_json::Value;
 
-use super::{Signature, heading, hints, prompt_bytes};
+use super::{Signature, heading, notes};
 use crate::cli::live::offer::{Offer, text};
 use crate::cli::live::paint::line;
-use crate::cli::live::shape::{Shape, elements};
+use crate::cli::live::shape::Shape;
 use crate::cli::output::printable;
 
 pub fn reference(offer: &Offer) -> String {
     let mut blocks = vec![format!("# {}", inline(&offer.title()))];
-    blocks.push(paragraphs(
-        offer.instructions.as_deref().unwrap_or_default(),
-    ));
-    for kind in ListKind::ALL
-        .into_iter()
-        .filter(|kind| !offer.items(*kind).is_empty())
-    {
+    blocks.extend(offer.instructions.as_deref().map(paragraphs));
+    for (kind, items) in offer.lists() {
         blocks.push(format!("## {}", heading(kind)));
-        for item in offer.items(kind) {
+        for item in items {
             let signature = Signature::of(kind, item);
             blocks.push(format!("### {}", inline(&signature.name)));
             // An indented block has no fence that its contents could close.
-            let rest = Vec::from_iter(signature.rest().iter().map(|part| line(part)));
-            blocks.push(format!(
-                "    {}{}",
-                line(&signature.name),
-                rest.join("\n    ")
-            ));
+            let rest = signature.rest("    ");
+            blocks.push(format!("    {}{rest}", line(&signature.name)));
             blocks.push(paragraphs(text(&item["description"])));
-            blocks.push(table("Parameter", parameters(kind, item)));
-            blocks.push(table("Result", fields(&item["outputSchema"])));
-            let size = format!("{} bytes in a prompt", prompt_bytes(item));
-            blocks.push(format!(
-                "*{}*",
-                [&[size.as_str()], &hints(item)[..]].concat().join(", ")
-            ));
+            blocks.push(table("Parameter", &parameter_rows(kind, item)));
+            blocks.push(table("Result", &property_rows(&item["outputSchema"])));
+            blocks.push(format!("*{}*", notes(item, "bytes in a prompt")));
         }
     }
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n") + "\n"
 }
 
-/// A name, a type, whether it is required, and a description.
-type Row = (String, String, bool, String);
-
-fn parameters(kind: ListKind, item: &Value) -> Vec<Row> {
+fn parameter_rows(kind: ListKind, item: &Value) -> String {
     if kind == ListKind::Tools {
-        return fields(&item["inputSchema"]);
+        return property_rows(&item["inputSchema"]);
     }
-    let arguments = elements(&item["arguments"]);
-    arguments
-        .map(|one| {
-            (
-                text(&one["name"]).to_owned(),
-                "string".to_owned(),
-                one["required"] == true,
-                text(&one["description"]).to_owned(),
-            )
-        })
-        .collect()
+    let rows = elements(&item["arguments"]).map(|argument| {
+        let (name, description) = (text(&argument["name"]), text(&argument["description"]));
+        row(name, "string", argument["required"] == true, description)
+    });
+    rows.collect()
 }
 
-fn fields(schema: &Value) -> Vec<Row> {
-    let fields = Shape::of(schema).fields().into_iter();
-    fields
-        .map(|field| {
-            let description = field
-                .shape
-                .keyword("description")
-                .map_or("", text)
-                .to_owned();
-            (
-                field.name,
-                field.shape.notation(2),
-                field.required,
-                description,
-            )
-        })
-        .collect()
+fn property_rows(schema: &Value) -> String {
+    let rows = Shape::of(schema).fields().into_iter().map(|it| {
+        let description = it.shape.keyword("description").map_or("", text);
+        row(&it.name, &it.shape.notation(2), it.required, description)
+    });
+    rows.collect()
 }
 
-fn table(subject: &str, rows: Vec<Row>) -> String {
+fn row(name: &str, type_name: &str, required: bool, description: &str) -> String {
+    let [name, type_name, description] = [name, type_name, description].map(inline);
+    let required = if required { "yes" } else { "no" };
+    format!("\n| {name} | {type_name} | {required} | {description} |")
+}
+
+fn table(subject: &str, rows: &str) -> String {
     if rows.is_empty() {
         return String::new();
     }
-    let rows = rows.into_iter().map(|(name, kind, required, description)| {
-        let required = if required { "yes" } else { "no" };
-        format!(
-            "\n| {} | {} | {required} | {} |",
-            inline(&name),
-            inline(&kind),
-            inline(&description)
-        )
-    });
-    format!(
-        "| {subject} | Type | Required | Description |\n|---|---|---|---|{}",
-        String::from_iter(rows)
-    )
+    format!("| {subject} | Type | Required | Description |\n|---|---|---|---|{rows}")
 }
 
 fn paragraphs(prose: &str) -> String {
     Vec::from_iter(prose.trim().lines().map(inline)).join("\n")
 }
 
-/// One line in which nothing is markup.
+/// Joins text into one line, and escapes everything that Markdown would read as markup.
 fn inline(words: &str) -> String {
     let words = printable(&Vec::from_iter(words.split_whitespace()).join(" "));
     let mut escaped = String::with_capacity(words.len());

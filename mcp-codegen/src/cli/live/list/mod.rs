@@ -4,10 +4,12 @@ mod summary;
 use std::path::PathBuf;
 
 use mcp_lathe::client::ListKind;
+use mcp_lathe_schema::keywords::elements;
 use serde_json::{Map, Value, json};
 
 use super::offer::{Offer, text};
-use super::shape::{Shape, elements};
+use super::paint::line;
+use super::shape::Shape;
 use super::target::{self, Target};
 use crate::cli::Outcome;
 use crate::cli::output::{self, Format, escape_controls};
@@ -75,7 +77,7 @@ fn heading(kind: ListKind) -> &'static str {
     }
 }
 
-/// What a request names an item by.
+/// The URI, URI template or name by which requests refer to an item.
 pub fn identity(item: &Value) -> &str {
     ["uri", "uriTemplate", "name"]
         .iter()
@@ -102,93 +104,67 @@ fn prompt_bytes(item: &Value) -> usize {
 /// An item as it would be declared in code.
 struct Signature {
     name: String,
-    /// `None` is an item that takes none by its nature.
+    /// `None` for a resource or template, which has no parameter list.
     parameters: Option<Vec<String>>,
-    returns: Option<String>,
+    /// The return type with its arrow, or empty.
+    returns: String,
 }
 
 impl Signature {
     fn of(kind: ListKind, item: &Value) -> Self {
         const DEPTH: usize = 2;
-        let optional = |argument: &Value| {
-            if argument["required"] == true {
-                ""
-            } else {
-                "?"
-            }
-        };
         let (parameters, returns) = match kind {
-            ListKind::Tools => (
-                Some(
-                    Shape::of(&item["inputSchema"])
-                        .fields()
-                        .iter()
-                        .map(|field| field.notation(DEPTH))
-                        .collect(),
-                ),
-                item.get("outputSchema")
-                    .filter(|schema| schema.is_object())
-                    .map(|schema| Shape::of(schema).notation(DEPTH + 1)),
-            ),
+            ListKind::Tools => {
+                let fields = Shape::of(&item["inputSchema"]).fields();
+                let parameters = fields.iter().map(|field| field.notation(DEPTH));
+                let output = item.get("outputSchema").filter(|it| it.is_object());
+                let returns = output.map(|schema| Shape::of(schema).notation(DEPTH + 1));
+                (Some(parameters.collect()), returns)
+            }
             ListKind::Prompts => {
-                let arguments = elements(&item["arguments"]);
-                (
-                    Some(
-                        arguments
-                            .map(|argument| {
-                                format!("{}{}", text(&argument["name"]), optional(argument))
-                            })
-                            .collect(),
-                    ),
-                    None,
-                )
+                let parameters = elements(&item["arguments"]).map(|it| {
+                    let mark = if it["required"] == true { "" } else { "?" };
+                    format!("{}{mark}", text(&it["name"]))
+                });
+                (Some(parameters.collect()), None)
             }
             _ => (None, item["mimeType"].as_str().map(str::to_owned)),
         };
-        let name = identity(item).to_owned();
         Self {
-            name,
+            name: identity(item).to_owned(),
             parameters,
-            returns,
+            returns: returns.map_or_else(String::new, |it| format!(" -> {it}")),
         }
     }
 
-    /// What follows the name: one line, or one for each parameter if that is too long.
-    fn rest(&self) -> Vec<String> {
+    /// The escaped text after the name. If it is too long, each parameter gets an indented line.
+    fn rest(&self, indent: &str) -> String {
         const WIDTH: usize = 96;
-        let returns = self
-            .returns
-            .as_ref()
-            .map(|kind| format!(" -> {kind}"))
-            .unwrap_or_default();
         let Some(parameters) = &self.parameters else {
-            return vec![returns];
+            return line(&self.returns);
         };
-        let whole = format!("({}){returns}", parameters.join(", "));
+        let whole = format!("({}){}", parameters.join(", "), self.returns);
         if parameters.is_empty() || self.name.len() + whole.len() <= WIDTH {
-            return vec![whole];
+            return line(&whole);
         }
-        let each = parameters
-            .iter()
-            .map(|parameter| format!("    {parameter},"));
-        ["(".to_owned()]
-            .into_iter()
-            .chain(each)
-            .chain([format!("){returns}")])
-            .collect()
+        let indented = |parameter: &String| format!("{indent}    {},\n", line(parameter));
+        let parameters = String::from_iter(parameters.iter().map(indented));
+        format!("(\n{parameters}{indent}){}", line(&self.returns))
     }
 }
 
-/// The hints that a tool sets, in words.
-fn hints(item: &Value) -> Vec<&'static str> {
-    let all = [
+/// An item's size followed by `unit`, and then the hints that it sets.
+fn notes(item: &Value, unit: &str) -> String {
+    let mut notes = format!("{} {unit}", prompt_bytes(item));
+    for (key, word) in [
         ("readOnlyHint", "read-only"),
         ("destructiveHint", "destructive"),
         ("idempotentHint", "idempotent"),
         ("openWorldHint", "open-world"),
-    ];
-    all.into_iter()
-        .filter(|(key, _)| item["annotations"][key] == true)
-        .map(|(_, word)| word)
-        .collect()
+    ] {
+        if item["annotations"][key] == true {
+            notes.extend([", ", word]);
+        }
+    }
+    notes
 }

@@ -1,42 +1,24 @@
 //! The list as a person reads it at a terminal.
 
-use mcp_lathe::client::ListKind;
-
-use super::{Signature, heading, hints, prompt_bytes};
+use super::{Signature, heading, notes, prompt_bytes};
 use crate::cli::live::offer::{Offer, text};
 use crate::cli::live::paint::{BOLD, DIM, GREEN, clipped, line, paint};
 
 pub fn of(offer: &Offer) -> String {
-    let mut lines = vec![format!(
-        "{}, speaking {}",
-        paint(BOLD, &offer.title()),
-        offer.protocol_version
-    )];
-    for kind in ListKind::ALL {
-        let items = offer.items(kind);
-        if items.is_empty() {
-            continue;
-        }
+    let title = paint(BOLD, &offer.title());
+    let mut lines = vec![format!("{title}, speaking {}", offer.protocol_version)];
+    for (kind, items) in offer.lists() {
+        let (heading, count) = (paint(BOLD, heading(kind)), items.len());
         let bytes: usize = items.iter().map(prompt_bytes).sum();
-        lines.push(format!(
-            "\n{} ({}, {bytes} bytes in a prompt)",
-            paint(BOLD, heading(kind)),
-            items.len()
-        ));
+        lines.push(format!("\n{heading} ({count}, {bytes} bytes in a prompt)"));
         for item in items {
             let signature = Signature::of(kind, item);
-            let rest = Vec::from_iter(signature.rest().iter().map(|part| line(part)));
-            lines.push(format!(
-                "\n  {}{}",
-                paint(GREEN, &signature.name),
-                rest.join("\n  ")
-            ));
+            let name = paint(GREEN, &signature.name);
+            lines.push(format!("\n  {name}{}", signature.rest("  ")));
             if let Some(first) = text(&item["description"]).trim().lines().next() {
                 lines.push(format!("    {}", line(&clipped(first, 200))));
             }
-            let size = format!("{} bytes", prompt_bytes(item));
-            let notes = [&[size.as_str()], &hints(item)[..]].concat();
-            lines.push(format!("    {}", paint(DIM, &notes.join(", "))));
+            lines.push(format!("    {}", paint(DIM, &notes(item, "bytes"))));
         }
     }
     if lines.len() == 1 {

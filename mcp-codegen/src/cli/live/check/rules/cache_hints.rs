@@ -20,10 +20,8 @@ fn check(survey: &Survey) -> Result<Verdict> {
         .filter(|(_, result)| result["resultType"] != "input_required");
     judged(cacheable.filter_map(|(exchange, result)| {
         let (method, scope) = (exchange.method(), &result["cacheScope"]);
-        let lack = match (
-            result["ttlMs"].is_u64(),
-            scope == "public" || scope == "private",
-        ) {
+        let has_scope = scope == "public" || scope == "private";
+        let lack = match (result["ttlMs"].is_u64(), has_scope) {
             (false, false) => "no valid ttlMs or cacheScope",
             (false, true) => "no valid ttlMs",
             (true, false) => "no valid cacheScope",

@@ -14,8 +14,6 @@ pub const RULE: Rule = Rule {
 
 fn check(survey: &Survey) -> Result<Verdict> {
     let junk = survey.junk()?;
-    judged(
-        junk.first()
-            .map(|line| fault(format!("the server printed {line:?}"), [&survey.cold])),
-    )
+    let printed = |line| fault(format!("the server printed {line:?}"), [&survey.cold]);
+    judged(junk.first().map(printed))
 }

@@ -14,9 +14,6 @@ pub const RULE: Rule = Rule {
 
 fn check(survey: &Survey) -> Result<Verdict> {
     let cold = &survey.cold;
-    judged(unless(
-        cold.result().is_some(),
-        &format!("{} on a new connection", cold.method()),
-        cold,
-    ))
+    let what = format!("{} on a new connection", cold.method());
+    judged(unless(cold.result().is_some(), &what, cold))
 }

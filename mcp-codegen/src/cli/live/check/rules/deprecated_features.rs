@@ -23,10 +23,8 @@ fn check(survey: &Survey) -> Result<Verdict> {
     let declared = features
         .into_iter()
         .filter(|(name, _)| !result["capabilities"][name].is_null());
-    judged(declared.map(|(name, fate)| {
-        fault(
-            format!("it declares {name}, which 2026-07-28 {fate}"),
-            [&survey.discover],
-        )
+    judged(declared.map(|(name, change)| {
+        let message = format!("it declares {name}, which 2026-07-28 {change}");
+        fault(message, [&survey.discover])
     }))
 }

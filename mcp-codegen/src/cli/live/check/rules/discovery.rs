@@ -1,6 +1,7 @@
-use crate::cli::live::shape::elements;
 use anyhow::Result;
 use mcp_lathe::Revision;
+use mcp_lathe_schema::keywords::elements;
+use mcp_lathe_schema::protocol::method;
 
 use super::{Rule, Severity, Survey, Verdict, fault, judged, unless};
 
@@ -17,23 +18,15 @@ pub const RULE: Rule = Rule {
 fn check(survey: &Survey) -> Result<Verdict> {
     let exchange = &survey.discover;
     let Some(result) = exchange.result() else {
-        return judged(unless(false, "server/discover", exchange));
+        return judged(unless(false, method::SERVER_DISCOVER, exchange));
     };
     let latest = Revision::LATEST.as_str();
-    let faults = [
-        (
-            elements(&result["supportedVersions"]).any(|version| version == latest),
-            format!("supportedVersions lacks {latest}"),
-        ),
-        (
-            result["capabilities"].is_object(),
-            "the result has no capabilities".to_owned(),
-        ),
-    ];
-    judged(
-        faults
-            .into_iter()
-            .filter(|(fine, _)| !fine)
-            .map(|(_, message)| fault(message, [exchange])),
-    )
+    let mut faults = Vec::new();
+    if !elements(&result["supportedVersions"]).any(|version| version == latest) {
+        faults.push(format!("supportedVersions lacks {latest}"));
+    }
+    if !result["capabilities"].is_object() {
+        faults.push("the result has no capabilities".to_owned());
+    }
+    judged(faults.into_iter().map(|it| fault(it, [exchange])))
 }

@@ -1,5 +1,6 @@
 use anyhow::Result;
 use mcp_lathe::protocol::codes;
+use mcp_lathe_schema::protocol::method::COMPLETION_COMPLETE;
 
 use super::{Need, Rule, Severity, Survey, Verdict, judged, unless};
 
@@ -18,31 +19,22 @@ fn check(survey: &Survey) -> Result<Verdict> {
     let mut other_version = survey.plain();
     other_version.message["params"]["_meta"]["io.modelcontextprotocol/protocolVersion"] =
         "2999-01-01".into();
+    let missing_method = survey.plain().without_header("mcp-method");
+    let other_method = survey.plain().header("mcp-method", COMPLETION_COMPLETE);
     let mut probes = vec![
-        (
-            "a request without Mcp-Method",
-            survey.plain().without_header("mcp-method"),
-        ),
-        (
-            "an Mcp-Method that differs",
-            survey.plain().header("mcp-method", "completion/complete"),
-        ),
+        ("a request without Mcp-Method", missing_method),
+        ("an Mcp-Method that differs", other_method),
         ("an MCP-Protocol-Version that differs", other_version),
     ];
     if let Some(read) = &survey.read {
-        probes.push((
-            "an Mcp-Name that differs",
-            read.request.clone().header("mcp-name", "other://resource"),
-        ));
+        let other_name = read.request.clone().header("mcp-name", "other://resource");
+        probes.push(("an Mcp-Name that differs", other_name));
     }
     let mut faults = Vec::new();
     for (what, request) in probes {
         let exchange = survey.send(request)?;
-        faults.extend(unless(
-            exchange.is_error(codes::HEADER_MISMATCH, 400),
-            what,
-            &exchange,
-        ));
+        let refused = exchange.is_error(codes::HEADER_MISMATCH, 400);
+        faults.extend(unless(refused, what, &exchange));
     }
     judged(faults)
 }

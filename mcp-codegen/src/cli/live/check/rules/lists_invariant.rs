@@ -18,31 +18,24 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(survey: &Survey) -> Result<Verdict> {
-    let [first, others @ ..] = &survey.connections[..] else {
-        return skipped("the server lists nothing");
+    let (first, others) = match &survey.connections[..] {
+        [first, others @ ..] if !first.is_empty() => (first, others),
+        _ => return skipped("the server lists nothing"),
     };
-    if first.is_empty() {
-        return skipped("the server lists nothing");
-    }
     let last = others.last().unwrap_or(first);
     let between = others
         .iter()
         .find_map(|other| difference(first, other, "on another connection"));
-    judged(
-        between
-            .into_iter()
-            .chain(difference(last, &survey.repeated, "after other requests")),
-    )
+    let later = difference(last, &survey.repeated, "after other requests");
+    judged(between.into_iter().chain(later))
 }
 
 fn difference(before: &[Listing], after: &[Listing], when: &str) -> Option<Fault> {
     before.iter().find_map(|before| {
         let method = before.kind.method();
         let Some(after) = listing(after, before.kind) else {
-            return Some(fault(
-                format!("{when}, {method} fails"),
-                before.pages.first(),
-            ));
+            let message = format!("{when}, {method} fails");
+            return Some(fault(message, before.pages.first()));
         };
         let (old, new) = (by_identity(before), by_identity(after));
         let changed = old
@@ -54,17 +47,11 @@ fn difference(before: &[Listing], after: &[Listing], when: &str) -> Option<Fault
             (true, false) => "lacks",
             (false, _) => "also has",
         };
-        Some(fault(
-            format!("{when}, {method} {how} {changed}"),
-            [&before.pages[0], &after.pages[0]],
-        ))
+        let message = format!("{when}, {method} {how} {changed}");
+        Some(fault(message, [&before.pages[0], &after.pages[0]]))
     })
 }
 
 fn by_identity(listing: &Listing) -> BTreeMap<&str, &Value> {
-    listing
-        .items
-        .iter()
-        .map(|item| (identity(item), item))
-        .collect()
+    BTreeMap::from_iter(listing.items.iter().map(|item| (identity(item), item)))
 }

@@ -19,9 +19,7 @@ fn check(survey: &Survey) -> Result<Verdict> {
         meta.remove("io.modelcontextprotocol/clientCapabilities");
     }
     let exchange = survey.send(request)?;
-    judged(unless(
-        exchange.is_error(codes::INVALID_PARAMS, 400),
-        "a request without clientCapabilities",
-        &exchange,
-    ))
+    let refused = exchange.is_error(codes::INVALID_PARAMS, 400);
+    let what = "a request without clientCapabilities";
+    judged(unless(refused, what, &exchange))
 }

@@ -1,5 +1,7 @@
 //! One rule to a file, and what they share.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use mcp_lathe::client::{ListKind, RawRequest};
 use serde::Serialize;
@@ -31,7 +33,7 @@ pub struct Rule {
     pub id: &'static str,
     pub severity: Severity,
     pub summary: &'static str,
-    /// The page and section, below the revision's address.
+    /// The page and section of the specification, relative to the revision's URL.
     pub spec: &'static str,
     pub fix: &'static str,
     needs: &'static [Need],
@@ -99,21 +101,20 @@ fn fault<'a>(
     }
 }
 
-/// Unless `fine`, a fault that says what the request, described by `what`, got.
+/// Returns no finding if `fine`. Otherwise it reports the response to the request named by `what`.
 fn unless(fine: bool, what: &str, exchange: &Exchange) -> Option<Fault> {
     (!fine).then(|| fault(format!("{what} got {}", exchange.outcome()), [exchange]))
 }
 
-/// The spec asks for 405 only of a server that has no older clients.
+/// Checks that an HTTP method gets 405, which the spec asks only of a server with no older clients.
 fn refuses_verb(survey: &Survey, verb: &str) -> Result<Verdict> {
     let request = RawRequest::without_body(verb)
         .header("mcp-protocol-version", mcp_lathe::Revision::LATEST.as_str());
     let exchange = survey.send(request)?;
     let refused = exchange.status() == Some(405);
     if !refused && survey.serves_legacy()? {
-        return skipped(&format!(
-            "the server also serves older clients, who use {verb}"
-        ));
+        let reason = format!("the server also serves older clients, who use {verb}");
+        return skipped(&reason);
     }
     judged(unless(refused, verb, &exchange))
 }
@@ -131,44 +132,34 @@ fn same_order<'a>(
     let Some(first) = listing(first, ListKind::Tools).filter(|tools| tools.items.len() > 1) else {
         return skipped("the server lists fewer than two tools");
     };
-    // Tools that come and go are another rule's business.
-    let shared = |of: &Listing, with: &Listing| {
-        let others = std::collections::HashSet::<&str>::from_iter(with.items.iter().map(identity));
-        Vec::from_iter(
-            of.items
-                .iter()
-                .map(identity)
-                .filter(|name| others.contains(name))
-                .map(str::to_owned),
-        )
-    };
     let mut later = later
         .into_iter()
         .filter_map(|lists| listing(lists, ListKind::Tools));
     judged(later.find_map(|other| {
-        let (before, after) = shared(first, other)
-            .into_iter()
-            .zip(shared(other, first))
-            .find(|(a, b)| a != b)?;
-        Some(fault(
-            format!("{when}, {after} stands where {before} stood"),
-            [&first.pages[0], &other.pages[0]],
-        ))
+        let mut pairs = shared_names(first, other).zip(shared_names(other, first));
+        let (before, after) = pairs.find(|(a, b)| a != b)?;
+        let message = format!("{when}, {after} stands where {before} stood");
+        Some(fault(message, [&first.pages[0], &other.pages[0]]))
     }))
 }
 
-/// The tools as a modern client sees them or else as an older one does, with the exchange if there is one.
+/// The names in `list` that `other` has too. `lists-invariant` reports those that it lacks.
+fn shared_names<'a>(list: &'a Listing, other: &'a Listing) -> impl Iterator<Item = &'a str> {
+    let others: HashSet<_> = other.items.iter().map(identity).collect();
+    let names = list.items.iter().map(identity);
+    names.filter(move |name| others.contains(name))
+}
+
+/// The tools that a 2026-07-28 client sees, with the exchange, or else those that an older one sees.
 fn tools(survey: &Survey) -> (&[serde_json::Value], Option<&Exchange>) {
-    match survey
-        .connections
-        .first()
-        .and_then(|lists| listing(lists, ListKind::Tools))
-    {
-        Some(listing) => (&listing.items, listing.pages.first()),
-        None => (
-            survey.offer.as_ref().map_or(&[], |offer| &offer.tools),
-            None,
-        ),
+    let lists = survey.connections.first();
+    match (
+        lists.and_then(|it| listing(it, ListKind::Tools)),
+        &survey.offer,
+    ) {
+        (Some(listing), _) => (&listing.items, listing.pages.first()),
+        (None, Some(offer)) => (&offer.tools, None),
+        (None, None) => (&[], None),
     }
 }
 
@@ -181,14 +172,8 @@ mod tests {
         let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
         let docs = std::fs::read_to_string(root.join("../docs/check.md")).unwrap();
         for file in root.join("src/cli/live/check/rules").read_dir().unwrap() {
-            let id = file
-                .unwrap()
-                .path()
-                .file_stem()
-                .unwrap()
-                .to_str()
-                .unwrap()
-                .replace('_', "-");
+            let name = file.unwrap().file_name().into_string().unwrap();
+            let id = name.trim_end_matches(".rs").replace('_', "-");
             if id != "mod" {
                 assert!(
                     ALL.iter().any(|rule| rule.id == id),

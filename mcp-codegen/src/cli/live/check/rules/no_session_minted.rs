@@ -17,9 +17,7 @@ fn check(survey: &Survey) -> Result<Verdict> {
         .results()
         .find(|(exchange, _)| exchange.header(SESSION_ID).is_some());
     judged(minted.map(|(exchange, _)| {
-        fault(
-            format!("{} got a session id", exchange.method()),
-            [exchange],
-        )
+        let message = format!("{} got a session id", exchange.method());
+        fault(message, [exchange])
     }))
 }

@@ -18,9 +18,6 @@ fn check(survey: &Survey) -> Result<Verdict> {
     };
     // On stdio each connection is a restart, which has its own rule.
     let earlier = earlier.iter().filter(|_| survey.over_http());
-    same_order(
-        last,
-        earlier.chain([&survey.repeated]),
-        "in another request",
-    )
+    let others = earlier.chain([&survey.repeated]);
+    same_order(last, others, "in another request")
 }

@@ -23,15 +23,9 @@ fn check(survey: &Survey) -> Result<Verdict> {
         .offer
         .as_ref()
         .map_or("", |offer| text(&offer.server_info["name"]));
-    judged(lint::tools(server, listed).into_iter().map(|finding| {
-        let at = if finding.path.is_empty() { "" } else { " at " };
-        let lint::Finding {
-            rule,
-            tool,
-            path,
-            message,
-            ..
-        } = finding;
-        fault(format!("{rule}: {tool}{at}{path}: {message}"), exchange)
+    judged(lint::tools(server, listed).iter().map(|it| {
+        let at = if it.path.is_empty() { "" } else { " at " };
+        let message = format!("{}: {}{at}{}: {}", it.rule, it.tool, it.path, it.message);
+        fault(message, exchange)
     }))
 }

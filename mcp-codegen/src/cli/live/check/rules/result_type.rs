@@ -1,4 +1,5 @@
 use anyhow::Result;
+use mcp_lathe_schema::protocol::method::RESOURCES_READ;
 
 use super::{Need, Rule, Severity, Survey, Verdict, fault, judged};
 
@@ -15,7 +16,7 @@ pub const RULE: Rule = Rule {
 fn check(survey: &Survey) -> Result<Verdict> {
     judged(survey.results().filter_map(|(exchange, result)| {
         let (method, kind) = (exchange.method(), &result["resultType"]);
-        let fine = kind == "complete" || (kind == "input_required" && method == "resources/read");
+        let fine = kind == "complete" || (kind == "input_required" && method == RESOURCES_READ);
         let found = if kind.is_null() {
             "no resultType".to_owned()
         } else {

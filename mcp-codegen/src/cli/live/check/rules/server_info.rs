@@ -17,9 +17,7 @@ fn check(survey: &Survey) -> Result<Verdict> {
         !result["_meta"]["io.modelcontextprotocol/serverInfo"]["name"].is_string()
     });
     judged(anonymous.map(|(exchange, _)| {
-        fault(
-            format!("the result of {} has no serverInfo", exchange.method()),
-            [exchange],
-        )
+        let message = format!("the result of {} has no serverInfo", exchange.method());
+        fault(message, [exchange])
     }))
 }

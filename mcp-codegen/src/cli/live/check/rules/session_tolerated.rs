@@ -17,9 +17,6 @@ pub const RULE: Rule = Rule {
 
 fn check(survey: &Survey) -> Result<Verdict> {
     let exchange = survey.send(survey.plain().header(SESSION_ID, INVENTED_SESSION))?;
-    judged(unless(
-        exchange.result().is_some(),
-        "a request with an unknown session id",
-        &exchange,
-    ))
+    let what = "a request with an unknown session id";
+    judged(unless(exchange.result().is_some(), what, &exchange))
 }

@@ -17,9 +17,6 @@ pub const RULE: Rule = Rule {
 
 fn check(survey: &Survey) -> Result<Verdict> {
     let exchange = survey.send(RawRequest::modern("check/no-such-method", json!({})))?;
-    judged(unless(
-        exchange.is_error(codes::METHOD_NOT_FOUND, 404),
-        "an unknown method",
-        &exchange,
-    ))
+    let refused = exchange.is_error(codes::METHOD_NOT_FOUND, 404);
+    judged(unless(refused, "an unknown method", &exchange))
 }

@@ -16,16 +16,11 @@ pub const RULE: Rule = Rule {
 fn check(survey: &Survey) -> Result<Verdict> {
     const UNKNOWN: &str = "2999-01-01";
     let exchange = survey.send(survey.plain().version(UNKNOWN))?;
-    let refused = exchange.is_error(codes::UNSUPPORTED_VERSION, 400);
+    if !exchange.is_error(codes::UNSUPPORTED_VERSION, 400) {
+        return judged(unless(false, &format!("version {UNKNOWN}"), &exchange));
+    }
     let data = &exchange.message()["error"]["data"];
     let explained = data["supported"][0].is_string() && data["requested"] == UNKNOWN;
-    let unexplained = || {
-        (!explained).then(|| {
-            fault(
-                "the error lacks data.supported or data.requested",
-                [&exchange],
-            )
-        })
-    };
-    judged(unless(refused, &format!("version {UNKNOWN}"), &exchange).or_else(unexplained))
+    let message = "the error lacks data.supported or data.requested";
+    judged((!explained).then(|| fault(message, [&exchange])))
 }
