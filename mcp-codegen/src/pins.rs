@@ -103,7 +103,7 @@ impl Pins {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
         if name.is_empty() || !name.chars().all(is_plain) {
             let reason = "must be named with letters, digits, `-` and `_` only";
-            return Err(refuse(name, reason));
+            return Err(pin_error(name, reason));
         }
         let old = self.pins.get(name).cloned();
         let mut pin = old.clone().unwrap_or_else(|| self.blank(name));
@@ -118,7 +118,10 @@ impl Pins {
             }
             (None, None) => {
                 let reason = "is not an official one; give its --commit or --url";
-                let current = old.as_ref().or(known).ok_or_else(|| refuse(name, reason))?;
+                let current = old
+                    .as_ref()
+                    .or(known)
+                    .ok_or_else(|| pin_error(name, reason))?;
                 (pin.url, pin.commit) = (current.url.clone(), current.commit.clone());
                 hash = hash.or_else(|| Some(current.sha256.clone()));
             }
@@ -176,17 +179,17 @@ impl Pins {
         let find = |name| {
             self.pins
                 .get(name)
-                .ok_or_else(|| refuse(name, "is not in the pin file"))
+                .ok_or_else(|| pin_error(name, "is not in the pin file"))
         };
         let pin = find(name)?;
         let out = Path::new(&pin.out);
         if out.extension().is_none_or(|it| it != "rs") {
-            return Err(refuse(name, "must have an `out` that ends in .rs"));
+            return Err(pin_error(name, "must have an `out` that ends in .rs"));
         }
         let outs = self.pins.values().map(|it| &it.out);
         let outs = outs.chain(&self.protocol).chain(&self.support);
         if outs.filter(|it| Path::new(it) == out).count() > 1 {
-            return Err(refuse(name, "has the same `out` as another"));
+            return Err(pin_error(name, "has the same `out` as another"));
         }
         let mut generator = Generator::new();
         if let Some(link) = &pin.link {
@@ -194,14 +197,14 @@ impl Pins {
         }
         if let Some(support) = &self.support {
             if Path::new(support).parent() != out.parent() {
-                return Err(refuse(name, "must have its `out` beside `support`"));
+                return Err(pin_error(name, "must have its `out` beside `support`"));
             }
             generator = generator.import_support(&module_name(support));
         }
         if let Some(other) = &pin.extends {
             let base = find(other)?;
             if base.extends.is_some() {
-                return Err(refuse(name, "extends a pin that extends another"));
+                return Err(pin_error(name, "extends a pin that extends another"));
             }
             generator = generator.extend(&module_name(&base.out), specs.pinned(other, base)?);
         }
@@ -222,18 +225,21 @@ fn is_revision(name: &str) -> bool {
 fn url_at(name: &str, commit: &str, known: Option<&Pin>) -> Result<String, Error> {
     if commit.len() != 40 || !commit.chars().all(|c| c.is_ascii_hexdigit()) {
         let reason = "needs a whole commit hash, since a branch or tag can move";
-        return Err(refuse(name, reason));
+        return Err(pin_error(name, reason));
     }
     match known.map(|pin| (&pin.url, &pin.commit)) {
         None => Ok(format!(
             "{SPECIFICATION}/{commit}/schema/{name}/schema.json"
         )),
         Some((url, Some(old))) if url.contains(old) => Ok(url.replace(old, commit)),
-        Some(_) => Err(refuse(name, "has no commit in its address; give its --url")),
+        Some(_) => Err(pin_error(
+            name,
+            "has no commit in its address; give its --url",
+        )),
     }
 }
 
-fn refuse(name: &str, reason: &str) -> Error {
+fn pin_error(name: &str, reason: &str) -> Error {
     Error::Pin {
         name: name.to_owned(),
         reason: reason.to_owned(),

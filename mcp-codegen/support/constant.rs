@@ -19,7 +19,7 @@ impl Constant {
         }
         match (&self.value(), found) {
             (Value::Number(a), Value::Number(b)) => {
-                whole(a) == whole(b) && a.as_f64() == b.as_f64()
+                as_integer(a) == as_integer(b) && a.as_f64() == b.as_f64()
             }
             (expected, _) => expected == found,
         }

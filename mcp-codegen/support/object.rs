@@ -45,7 +45,7 @@ impl<'de, A: MapAccess<'de>> Members<'de, A> {
     }
 
     #[inline]
-    fn next<S: Source<'de>>(&mut self, key: &str, source: S) -> Result<S::Value, A::Error> {
+    fn next<S: MemberSeed<'de>>(&mut self, key: &str, source: S) -> Result<S::Value, A::Error> {
         match &mut self.unread {
             Some(map) if self.pending.is_none() => {
                 map.next_value_seed(source).map_err(|error| at(key, &error))
@@ -100,24 +100,24 @@ impl<'de, A: MapAccess<'de>> Members<'de, A> {
 }
 
 /// Reads a member's value, whether it is buffered or unread.
-trait Source<'de>: DeserializeSeed<'de> {
+trait MemberSeed<'de>: DeserializeSeed<'de> {
     fn take(self, value: Value) -> serde_json::Result<Self::Value> {
         self.deserialize(value)
     }
 }
 
-impl Source<'_> for OneOf<'_> {}
+impl MemberSeed<'_> for OneOf<'_> {}
 
-impl<T: Wire> Source<'_> for Seed<T> {
+impl<T: Wire> MemberSeed<'_> for Seed<T> {
     fn take(self, value: Value) -> serde_json::Result<T> {
         T::take(value)
     }
 }
 
 /// Stands in for the `MapAccess` of an object whose members are all buffered. It has no values.
-enum Spent {}
+enum NoMembers {}
 
-impl<'de> MapAccess<'de> for Spent {
+impl<'de> MapAccess<'de> for NoMembers {
     type Error = serde_json::Error;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(
@@ -200,7 +200,7 @@ macro_rules! maps {
 
             #[inline]
             fn print(&self, out: &mut String) {
-                Writer::new(Printer::open(out), self).end();
+                ObjectWriter::new(TextSink::open(out), self).end();
             }
 
             fn from_members<'de, A: MapAccess<'de>>(members: &mut Members<'de, A>) -> Result<Self, A::Error> {
@@ -257,7 +257,7 @@ macro_rules! __wire_object {
 
             #[inline]
             fn print(&self, out: &mut String) {
-                self.write_members(wire::Printer::open(out));
+                self.write_members(wire::TextSink::open(out));
             }
 
             fn from_members<'de, A: serde::de::MapAccess<'de>>(members: &mut wire::Members<'de, A>) -> Result<Self, A::Error> {
@@ -280,7 +280,7 @@ macro_rules! __wire_object {
         impl $type {
             #[inline]
             fn write_members<S: wire::Sink>(&self, sink: S) -> S::Done {
-                let mut writer = wire::Writer::new(sink, &self.extra);
+                let mut writer = wire::ObjectWriter::new(sink, &self.extra);
                 $(writer.member($constant, stringify!($constant), &wire::Constant::$form($value));)*
                 $(if !self.$omit {
                     writer.member($implied, stringify!($implied), &wire::Constant::$implied_form($implied_value));
@@ -293,7 +293,7 @@ macro_rules! __wire_object {
 
         impl serde::Serialize for $type {
             fn serialize<S: serde::Serializer>(&self, sink: S) -> Result<S::Ok, S::Error> {
-                self.write_members(wire::Serde(sink.serialize_map(None)?, Ok(())))
+                self.write_members(wire::SerdeSink(sink.serialize_map(None)?, Ok(())))
             }
         }
 

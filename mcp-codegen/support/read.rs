@@ -27,7 +27,7 @@ pub trait Wire: Serialize + Sized {
     #[inline]
     fn take(value: Value) -> serde_json::Result<Self> {
         match value {
-            Value::Object(_) => Self::from_members(&mut Members::<Spent>::of(value)),
+            Value::Object(_) => Self::from_members(&mut Members::<NoMembers>::of(value)),
             _ => Err(wrong_kind(Self::KIND, &value)),
         }
     }
@@ -191,7 +191,7 @@ macro_rules! integers {
 
             fn read<'de, D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
                 let number = Number::deserialize(source)?;
-                whole(&number).and_then(|whole| Self::try_from(whole).ok()).ok_or_else(|| {
+                as_integer(&number).and_then(|as_integer| Self::try_from(as_integer).ok()).ok_or_else(|| {
                     let range = stringify!($type);
                     de::Error::custom(format_args!("expected an integer ({range}), found {number}"))
                 })
@@ -218,7 +218,7 @@ macro_rules! integers {
 integers!(i64, u64, i128);
 
 /// JSON Schema counts `1.0` as an integer. Past 2^53 a float may already have lost digits.
-fn whole(number: &Number) -> Option<i128> {
+fn as_integer(number: &Number) -> Option<i128> {
     let exact = |float: &f64| float.fract() == 0.0 && float.abs() < 9_007_199_254_740_992.0;
     number
         .as_i128()

@@ -55,7 +55,7 @@ pub fn choose_object<'de, A: MapAccess<'de>, T, const N: usize>(
     if let [only] = order[..] {
         return (variants[only].read)(&mut Members::new(buffered, None));
     }
-    attempt(
+    first_match(
         &order,
         buffered.into_iter().collect(),
         variants,
@@ -83,7 +83,7 @@ pub fn choose_value<T>(value: Value, variants: &[Variant<ReadValue<T>>]) -> serd
         .chain(fitting)
         .map(|index| (index, variants[index].layout));
     let order = rank(layouts.collect(), &|name| value.get(name))?;
-    attempt(&order, value, variants, |read, value| read(value))
+    first_match(&order, value, variants, |read, value| read(value))
 }
 
 /// Lists the variants whose constants and required members are there, the most specific first.
@@ -125,7 +125,7 @@ fn rank<'a, E: de::Error>(
 }
 
 /// Returns the first variant that can be read, or else the error with the deepest path.
-fn attempt<F, T, E: de::Error>(
+fn first_match<F, T, E: de::Error>(
     order: &[usize],
     value: Value,
     variants: &[Variant<F>],

@@ -20,9 +20,9 @@ impl<T: Wire> Print for T {
 }
 
 /// Writes members to a serde serializer, and keeps the first error.
-pub struct Serde<M: SerializeMap>(pub M, pub Result<(), M::Error>);
+pub struct SerdeSink<M: SerializeMap>(pub M, pub Result<(), M::Error>);
 
-impl<M: SerializeMap> Sink for Serde<M> {
+impl<M: SerializeMap> Sink for SerdeSink<M> {
     type Done = Result<M::Ok, M::Error>;
 
     #[inline]
@@ -39,9 +39,9 @@ impl<M: SerializeMap> Sink for Serde<M> {
 }
 
 /// Writes members straight to JSON text.
-pub struct Printer<'a>(&'a mut String);
+pub struct TextSink<'a>(&'a mut String);
 
-impl<'a> Printer<'a> {
+impl<'a> TextSink<'a> {
     #[inline]
     pub fn open(out: &'a mut String) -> Self {
         out.push('{');
@@ -49,7 +49,7 @@ impl<'a> Printer<'a> {
     }
 }
 
-impl Sink for Printer<'_> {
+impl Sink for TextSink<'_> {
     type Done = ();
 
     #[inline]
@@ -72,14 +72,14 @@ impl Sink for Printer<'_> {
 }
 
 /// Writes the declared members of an object, and then its extra ones.
-pub struct Writer<'a, S, X> {
+pub struct ObjectWriter<'a, S, X> {
     sink: S,
     extra: &'a X,
     /// Declared members that `extra` holds too, and must not write a second time.
     written: Vec<&'static str>,
 }
 
-impl<'a, S: Sink, X: Extra> Writer<'a, S, X> {
+impl<'a, S: Sink, X: Extra> ObjectWriter<'a, S, X> {
     #[inline]
     pub fn new(sink: S, extra: &'a X) -> Self {
         Self {

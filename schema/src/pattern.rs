@@ -60,12 +60,12 @@ pub fn translate(pattern: &str) -> Option<String> {
         return None;
     }
     let syntax = ast::parse::Parser::new().parse(pattern).ok()?;
-    let survey = ast::visit(&syntax, Survey::default()).ok()?;
-    if is_valid && !survey.joins_classes {
+    let usage = ast::visit(&syntax, ClassUsage::default()).ok()?;
+    if is_valid && !usage.joins_classes {
         return None;
     }
     let mut ascii = pattern.to_owned();
-    for class in survey.shorthands.iter().rev() {
+    for class in usage.shorthands.iter().rev() {
         let name = match class.kind {
             ClassPerlKind::Digit => "digit",
             ClassPerlKind::Space => "space",
@@ -97,13 +97,13 @@ pub fn translate_keywords(schema: &mut Keywords) -> Option<String> {
 }
 
 #[derive(Default)]
-struct Survey {
+struct ClassUsage {
     /// Each `\d`, `\w` and `\s`, in order.
     shorthands: Vec<ClassPerl>,
     joins_classes: bool,
 }
 
-impl ast::Visitor for Survey {
+impl ast::Visitor for ClassUsage {
     type Output = Self;
     type Err = ();
 

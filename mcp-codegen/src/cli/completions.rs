@@ -20,5 +20,5 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
         &mut script,
     );
     output::print(&String::from_utf8(script)?)?;
-    Ok(Outcome::Fine)
+    Ok(Outcome::Success)
 }

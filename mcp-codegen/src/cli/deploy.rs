@@ -12,7 +12,7 @@ const FILES: [(&str, &str); 4] = [
 ];
 
 /// Text that is appended to files which every project has.
-const ENDINGS: [(&str, &str); 2] = [
+const APPENDED: [(&str, &str); 2] = [
     ("README.md", template!("deploy/README.md")),
     (".gitignore", "/.env\n"),
 ];
@@ -44,7 +44,7 @@ pub fn add(
         copy = format!("COPY --from=lathe [\".\", \"{path}\"]\n");
         context = format!("\n    additional_contexts:\n      lathe: \"{path}\"");
     }
-    for (file, ending) in ENDINGS {
+    for (file, ending) in APPENDED {
         if let Some((_, text)) = files.iter_mut().find(|(path, _)| *path == dir.join(file)) {
             text.push_str(ending);
         }

@@ -34,7 +34,7 @@ pub struct Args {
     format: Format,
     #[cfg(feature = "runtime")]
     #[command(flatten)]
-    access: target::Access,
+    access: target::ConnectOptions,
 }
 
 /// One side of a comparison.
@@ -46,7 +46,7 @@ enum Side {
 impl Args {
     fn load(&self, name: &str) -> anyhow::Result<Side> {
         if name.contains("://") {
-            return self.serve(Some(name));
+            return self.fetch_contract(Some(name));
         }
         let document = self.spec_dir.specs().resolve(name)?;
         if !Contract::is_contract(&document) {
@@ -59,7 +59,7 @@ impl Args {
 
     /// The contract of the server at `url`, or else of the one that the command starts.
     #[cfg(feature = "runtime")]
-    fn serve(&self, url: Option<&str>) -> anyhow::Result<Side> {
+    fn fetch_contract(&self, url: Option<&str>) -> anyhow::Result<Side> {
         let command = if url.is_some() {
             &[][..]
         } else {
@@ -79,7 +79,7 @@ impl Args {
     }
 
     #[cfg(not(feature = "runtime"))]
-    fn serve(&self, _: Option<&str>) -> anyhow::Result<Side> {
+    fn fetch_contract(&self, _: Option<&str>) -> anyhow::Result<Side> {
         bail!("reaching a server takes the `runtime` feature of mcp-codegen")
     }
 }
@@ -89,7 +89,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let before = args.load(old)?;
     let (new, after) = match &args.new {
         Some(new) => (new.as_str(), args.load(new)?),
-        None => ("the server", args.serve(None)?),
+        None => ("the server", args.fetch_contract(None)?),
     };
     let breaking = match (before, after) {
         (Side::Contract(before), Side::Contract(after)) => {

@@ -41,10 +41,10 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let source = source.with_context(|| format!("cannot generate from {origin}"))?;
     let Some(out) = args.out else {
         super::output::print(&source)?;
-        return Ok(Outcome::Fine);
+        return Ok(Outcome::Success);
     };
     refuse_overwriting(args.schema.as_deref(), &out)?;
-    deliver(&[(out, source)], args.check, &args.format)
+    write_or_check(&[(out, source)], args.check, &args.format)
 }
 
 /// Refuses an output path that is the command's input.
@@ -66,7 +66,7 @@ struct FileReport {
 }
 
 /// Writes the files that differ, or with `check` only reports them.
-pub fn deliver(
+pub fn write_or_check(
     files: &[(PathBuf, String)],
     check: bool,
     format: &Format,

@@ -66,14 +66,14 @@ impl Command {
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Outcome {
     /// Exit status 0.
-    Fine,
+    Success,
     /// Exit status 1: a breaking change, a failed rule, stale output or a tool error.
     Findings,
 }
 
 impl Outcome {
     fn findings_if(found: bool) -> Self {
-        if found { Self::Findings } else { Self::Fine }
+        if found { Self::Findings } else { Self::Success }
     }
 }
 
@@ -93,7 +93,7 @@ impl SpecDir {
 
 pub fn run() -> ExitCode {
     match Cli::parse().command.run() {
-        Ok(Outcome::Fine) => ExitCode::SUCCESS,
+        Ok(Outcome::Success) => ExitCode::SUCCESS,
         Ok(Outcome::Findings) => ExitCode::from(1),
         Err(error) => {
             eprintln!("error: {}", output::printable(&format!("{error:#}")));

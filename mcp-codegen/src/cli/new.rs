@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 
-use super::source::Source;
+use super::source::DependencySource;
 use super::{Outcome, deploy, output};
 
 /// Each file of a new project, and its template.
@@ -23,7 +23,7 @@ const FILES: [(&str, &str); 7] = [
 /// Hosts put the server's name before each tool's, and some allow the two only 60 characters.
 const MAX_NAME: usize = 40;
 /// Crate names that Rust, Cargo, Windows or the project's own code needs for something else.
-const TAKEN: &str = "alloc core std test proc_macro gen build deps examples incremental \
+const RESERVED: &str = "alloc core std test proc_macro gen build deps examples incremental \
                      con prn aux nul mcp_lathe tokio";
 
 /// Writes a project that builds, tests and serves one tool
@@ -38,7 +38,7 @@ pub struct Args {
     #[arg(long)]
     deploy: bool,
     #[command(flatten)]
-    source: Source,
+    source: DependencySource,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
@@ -47,7 +47,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let folder_name = dir.file_name().unwrap_or_default().to_string_lossy();
     let name = args.name.unwrap_or_else(|| folder_name.into_owned());
     let crate_name = name.replace('-', "_");
-    if let Some(fault) = name_fault(&crate_name) {
+    if let Some(fault) = name_error(&crate_name) {
         bail!("{name:?} cannot name a project: {fault}; give another with --name");
     }
     match fs::read_dir(&dir).map(|mut entries| entries.next().is_none()) {
@@ -57,7 +57,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     }
     let origin = match args.source.dependency()? {
         Some(_) => args.source,
-        None => Source::of_this_program(),
+        None => DependencySource::of_this_program(),
     };
     let mut source = origin.dependency()?.context(
         "this program does not know where it came from; use --lathe-git or --lathe-path",
@@ -84,10 +84,10 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     output::print(&output::printable(&format!(
         "Created {name} in {shown}. Run `cargo test` there; README.md shows how to add it to a host."
     )))?;
-    Ok(Outcome::Fine)
+    Ok(Outcome::Success)
 }
 
-fn name_fault(crate_name: &str) -> Option<String> {
+fn name_error(crate_name: &str) -> Option<String> {
     let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_';
     let is_port = matches!(crate_name.as_bytes(), [b'c', b'o', b'm', n] | [b'l', b'p', b't', n] if n.is_ascii_digit());
     if !crate_name.starts_with(|c: char| c.is_ascii_lowercase()) || !crate_name.chars().all(allowed)
@@ -98,7 +98,7 @@ fn name_fault(crate_name: &str) -> Option<String> {
             "hosts put it before each tool's name, so keep it to {MAX_NAME} characters"
         ))
     } else if is_port
-        || TAKEN.split_whitespace().any(|taken| taken == crate_name)
+        || RESERVED.split_whitespace().any(|taken| taken == crate_name)
         || syn::parse_str::<syn::Ident>(crate_name).is_err()
     {
         Some("it is reserved".into())

@@ -42,7 +42,7 @@ pub fn escape_controls(json: &str) -> String {
 fn escape(text: &str, escaped: fn(char) -> String) -> String {
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {
-        if reorders_or_commands(character) {
+        if is_control_or_bidi(character) {
             safe.push_str(&escaped(character));
         } else {
             safe.push(character);
@@ -51,7 +51,7 @@ fn escape(text: &str, escaped: fn(char) -> String) -> String {
     safe
 }
 
-fn reorders_or_commands(character: char) -> bool {
+fn is_control_or_bidi(character: char) -> bool {
     let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     reorders || (character.is_control() && !matches!(character, '\n' | '\t'))
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Where mcp-lathe comes from [default: where this program came from]")]
-pub struct Source {
+pub struct DependencySource {
     /// A checkout
     #[arg(long, value_name = "DIR", group = "lathe")]
     lathe_path: Option<PathBuf>,
@@ -24,7 +24,7 @@ pub struct Source {
     packages: Option<PathBuf>,
 }
 
-impl Source {
+impl DependencySource {
     /// Where this program was built from, as its build script recorded it.
     pub fn of_this_program() -> Self {
         Self {

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use mcp_codegen::pins::{Pins, Source};
 
-use super::generate::deliver;
+use super::generate::write_or_check;
 use super::output::Format;
 use super::{Outcome, SpecDir};
 
@@ -76,7 +76,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     if pins != before {
         files.push((path, serde_json::to_string_pretty(&pins)? + "\n"));
     }
-    deliver(&files, args.check, &args.format)
+    write_or_check(&files, args.check, &args.format)
 }
 
 fn default_pin_file() -> PathBuf {

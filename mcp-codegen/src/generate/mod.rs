@@ -91,7 +91,7 @@ fn check_nesting(value: &Value, allowed: usize) -> Result<(), Error> {
     let reason = || format!("the schema nests more than {MAX_NESTING} levels deep");
     let below = allowed
         .checked_sub(1)
-        .ok_or_else(|| shape::refuse("", reason()))?;
+        .ok_or_else(|| shape::schema_error("", reason()))?;
     match value {
         Value::Object(members) => members.values().try_for_each(|it| check_nesting(it, below)),
         Value::Array(items) => items.iter().try_for_each(|it| check_nesting(it, below)),

@@ -6,7 +6,7 @@ const WIDTH: usize = 92;
 
 /// The lines of a doc comment. `{@link X}` links to `X` where `is_type` knows it.
 pub fn lines(prose: &str, is_type: &dyn Fn(&str) -> bool) -> Vec<String> {
-    let visible = |c: char| c == '\n' || !(c.is_control() || is_directional(c));
+    let visible = |c: char| c == '\n' || !(c.is_control() || is_bidi_control(c));
     let prose = prose.replace(|c| !visible(c), " ");
     let mut lines = Vec::new();
     let mut after_item = false;
@@ -42,7 +42,7 @@ pub fn code(text: &str) -> String {
     }
 }
 
-fn is_directional(c: char) -> bool {
+fn is_bidi_control(c: char) -> bool {
     matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 

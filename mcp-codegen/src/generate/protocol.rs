@@ -15,7 +15,7 @@ use crate::Error;
 type Revisions = u32;
 
 /// For an object's name and one of its members, the revisions whose form of that object lacks it.
-type Lacking<'a> = BTreeMap<(&'a str, &'a str), Revisions>;
+type MissingMembers<'a> = BTreeMap<(&'a str, &'a str), Revisions>;
 
 /// `revisions` are names and schemas, oldest first. `extensions` extend the newest.
 pub fn generate(revisions: &[(&str, Value)], extensions: &[Value]) -> Result<String, Error> {
@@ -91,7 +91,12 @@ fn objects_in<'a>(shape: &'a Shape, all: &'a Definitions) -> BTreeMap<&'a str, &
 
 /// Pairs each object with its form in an older schema: the one of the same name, or else the only
 /// one in the same place, as where a later revision gave an inline object a name.
-fn compare<'a>(new: &'a Definitions, old: &Definitions, bit: Revisions, lacking: &mut Lacking<'a>) {
+fn compare<'a>(
+    new: &'a Definitions,
+    old: &Definitions,
+    bit: Revisions,
+    missing: &mut MissingMembers<'a>,
+) {
     let mut pairs = Vec::from_iter(new.iter().filter_map(|(name, it)| {
         Some((
             name.as_str(),
@@ -103,7 +108,7 @@ fn compare<'a>(new: &'a Definitions, old: &Definitions, bit: Revisions, lacking:
     while let Some((name, object, earlier)) = pairs.pop() {
         for (key, member) in &object.members {
             let Some(before) = earlier.members.get(key) else {
-                *lacking.entry((name, key)).or_default() |= bit;
+                *missing.entry((name, key)).or_default() |= bit;
                 continue;
             };
             let mut inner = objects_in(&member.shape, new);
@@ -126,13 +131,13 @@ fn compare<'a>(new: &'a Definitions, old: &Definitions, bit: Revisions, lacking:
 fn objects(schemas: &[(usize, Definitions)], newest: usize) -> String {
     let (mut modules, every) = (BTreeMap::new(), (2 << newest) - 1);
     for (index, definitions) in schemas {
-        let mut lacking = Lacking::new();
+        let mut missing = MissingMembers::new();
         for (older, theirs) in schemas.iter().filter(|(older, _)| older < index) {
-            compare(definitions, theirs, 1 << older, &mut lacking);
+            compare(definitions, theirs, 1 << older, &mut missing);
         }
         for (name, definition) in definitions {
             if let Shape::Object(object) = &definition.shape {
-                let revisions = |key: &str| every & !lacking.get(&(name, key)).unwrap_or(&0);
+                let revisions = |key: &str| every & !missing.get(&(name, key)).unwrap_or(&0);
                 let module = || object_module(name, object, definitions, &revisions);
                 modules.entry(module_name(name)).or_insert_with(module);
             }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use syn::visit_mut::{self, VisitMut};
 use typify::{TypeDetails, TypeSpace, TypeSpaceSettings};
 
-use super::shape::{Definitions, Range, Shape, refuse};
+use super::shape::{Definitions, IntegerRange, Shape, schema_error};
 use crate::Error;
 
 /// Types that typify would choose too narrow to be lossless.
@@ -23,7 +23,8 @@ const EXACT: [(&str, &str); 5] = [
 pub type RustTypes = HashMap<String, Vec<syn::Type>>;
 
 pub fn choose(definitions: &Definitions) -> Result<RustTypes, Error> {
-    let failed = |error: &dyn std::fmt::Display| refuse("", format!("typify failed: {error}"));
+    let failed =
+        |error: &dyn std::fmt::Display| schema_error("", format!("typify failed: {error}"));
     // typify sees numbered names, since it would recase and so merge some real ones.
     let names: Vec<&str> = definitions.keys().map(String::as_str).collect();
     let records = definitions.values().enumerate();
@@ -52,7 +53,7 @@ pub fn choose(definitions: &Definitions) -> Result<RustTypes, Error> {
         for (_, id) in fields.properties() {
             let tokens = space.get_type(&id).map_err(|it| failed(&it))?.ident();
             let mut parsed = syn::parse2(tokens).map_err(|it| failed(&it))?;
-            Tidy(&names).visit_type_mut(&mut parsed);
+            PathSimplifier(&names).visit_type_mut(&mut parsed);
             types.push(parsed);
         }
         chosen.extend(real_name(&record.name(), &names).map(|name| (name.to_owned(), types)));
@@ -94,9 +95,9 @@ fn lower(shape: &Shape, names: &[&str]) -> Value {
         Shape::Null => json!({ "type": "null" }),
         Shape::Float => reference("Float"),
         Shape::Number => reference("Number"),
-        Shape::Integer(Range::Unsigned) => reference("Unsigned"),
-        Shape::Integer(Range::Signed) => reference("Signed"),
-        Shape::Integer(Range::Either) => reference("Either"),
+        Shape::Integer(IntegerRange::Unsigned) => reference("Unsigned"),
+        Shape::Integer(IntegerRange::Signed) => reference("Signed"),
+        Shape::Integer(IntegerRange::Either) => reference("Either"),
         Shape::Array(items) => json!({ "type": "array", "items": lower(items, names) }),
         Shape::Object(object) => map(&object.rest, names),
         Shape::Nullable(inner) => json!({ "oneOf": [lower(inner, names), { "type": "null" }] }),
@@ -110,9 +111,9 @@ fn lower(shape: &Shape, names: &[&str]) -> Value {
 }
 
 /// Restores the names of definitions, and shortens the paths of prelude types.
-struct Tidy<'a>(&'a [&'a str]);
+struct PathSimplifier<'a>(&'a [&'a str]);
 
-impl VisitMut for Tidy<'_> {
+impl VisitMut for PathSimplifier<'_> {
     fn visit_path_mut(&mut self, path: &mut syn::Path) {
         visit_mut::visit_path_mut(self, path);
         path.leading_colon = None;

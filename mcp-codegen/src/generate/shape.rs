@@ -16,7 +16,7 @@ pub type Definitions = BTreeMap<String, Definition>;
 #[derive(Clone, Debug)]
 pub struct Definition {
     pub shape: Shape,
-    pub prose: Prose,
+    pub prose: Description,
     pub origin: Origin,
 }
 
@@ -36,7 +36,7 @@ pub enum Shape {
     Any,
     Null,
     Boolean,
-    Integer(Range),
+    Integer(IntegerRange),
     Number,
     /// A number for which `f64` is exact enough.
     Float,
@@ -52,7 +52,7 @@ pub enum Shape {
 
 /// Which Rust integer holds a value: `u64`, `i64` or `i128`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Range {
+pub enum IntegerRange {
     Unsigned,
     Signed,
     Either,
@@ -70,22 +70,22 @@ pub struct Object {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Member {
     pub shape: Shape,
-    pub prose: Prose,
+    pub prose: Description,
     /// The value that it has when it is absent. Constructors set it explicitly.
     pub implied: Option<String>,
 }
 
 /// A schema's description. All compare as equal, so that shapes are compared by structure alone.
 #[derive(Clone, Debug, Default, Eq)]
-pub struct Prose(pub String);
+pub struct Description(pub String);
 
-impl PartialEq for Prose {
+impl PartialEq for Description {
     fn eq(&self, _: &Self) -> bool {
         true
     }
 }
 
-impl Hash for Prose {
+impl Hash for Description {
     fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
@@ -178,7 +178,7 @@ pub fn discriminator<'a>(objects: &[&'a Object]) -> Option<(&'a str, Vec<&'a str
     })
 }
 
-pub fn refuse(pointer: &str, reason: impl Into<String>) -> Error {
+pub fn schema_error(pointer: &str, reason: impl Into<String>) -> Error {
     Error::Schema {
         pointer: pointer.to_owned(),
         reason: reason.into(),

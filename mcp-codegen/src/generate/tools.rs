@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::emit::Module;
-use super::emit::client::{CLIENT, Tool};
+use super::emit::client::{CLIENT, ToolMethod};
 use super::names::{self, Namespace};
-use super::shape::{Definition, Definitions, Origin, Prose, Shape, refuse};
+use super::shape::{Definition, Definitions, Description, Origin, Shape, schema_error};
 use super::{MAX_NESTING, check_nesting, passes, rust_types, share};
 use crate::Error;
 
@@ -29,10 +29,10 @@ impl Bindings {
             check_nesting(tool, MAX_NESTING)?;
             let name = tool["name"].as_str();
             let name =
-                name.ok_or_else(|| refuse(&format!("/tools/{index}"), "a tool has no name"))?;
+                name.ok_or_else(|| schema_error(&format!("/tools/{index}"), "a tool has no name"))?;
             named.entry(name).or_insert(tool);
         }
-        let mut types = Types::default();
+        let mut types = ToolTypes::default();
         types.namespace.claim(CLIENT.to_owned());
         let mut methods = Vec::new();
         for (name, tool) in named {
@@ -41,9 +41,9 @@ impl Bindings {
                 schema.map(|schema| types.add(name, member, role, schema))
             };
             let description = tool["description"].as_str().or(tool["title"].as_str());
-            methods.push(Tool {
+            methods.push(ToolMethod {
                 name,
-                prose: Prose(description.unwrap_or_default().to_owned()),
+                prose: Description(description.unwrap_or_default().to_owned()),
                 arguments: takes_arguments(&tool["inputSchema"])
                     .then(|| add("inputSchema", "arguments"))
                     .flatten(),
@@ -71,19 +71,19 @@ impl Bindings {
 
 /// The types of all tools. A definition that several of them repeat is there once.
 #[derive(Default)]
-struct Types {
+struct ToolTypes {
     definitions: Definitions,
     namespace: Namespace,
     untyped: Vec<String>,
 }
 
-impl Types {
+impl ToolTypes {
     /// Adds the types of one schema, and gives the name of its root.
     fn add(&mut self, tool: &str, member: &str, role: &str, schema: &Value) -> String {
         let wanted = format!("{tool} {role}");
         let root = names::type_name(&wanted);
         let mut faults = Vec::new();
-        let own = passes::read::tolerantly(schema, &wanted, &mut faults)
+        let own = passes::read::lenient(schema, &wanted, &mut faults)
             .and_then(|mut own| passes::simplify(&mut own).map(|()| own));
         let mut own = own.unwrap_or_else(|fault| {
             faults.push(fault);
@@ -95,7 +95,7 @@ impl Types {
         self.untyped.extend(faults);
         own.values_mut().for_each(|it| use_floats(&mut it.shape));
         own.entry(root.clone()).and_modify(|root| {
-            root.prose = Prose(format!("The {role} of {}.", super::prose::code(tool)));
+            root.prose = Description(format!("The {role} of {}.", super::prose::code(tool)));
         });
 
         let shared = share::common(&own, &self.definitions);
@@ -116,18 +116,18 @@ impl Types {
 /// Whether an input schema declares any property, or explicitly allows undeclared ones.
 fn takes_arguments(schema: &Value) -> bool {
     let is_empty = |value: &Value| [Value::Bool(false), json!({}), json!([])].contains(value);
-    let says_something = |(keyword, value): (&String, &Value)| match keyword.as_str() {
+    let constrains = |(keyword, value): (&String, &Value)| match keyword.as_str() {
         "$schema" | "type" | "title" | "description" => false,
         "additionalProperties" => *value != false,
         _ => !is_empty(value),
     };
-    schema.as_object().into_iter().flatten().any(says_something)
+    schema.as_object().into_iter().flatten().any(constrains)
 }
 
 fn any(name: &str) -> Definition {
     Definition {
         shape: Shape::Any,
-        prose: Prose::default(),
+        prose: Description::default(),
         origin: Origin::Named {
             name: name.to_owned(),
             pointer: String::new(),

@@ -13,7 +13,7 @@ use crate::keywords::{elements, entries};
 
 /// Each behaviour hint, the value with which it gives callers a guarantee, and that guarantee in
 /// words. A missing hint gives none.
-const PROMISES: [(&str, bool, &str); 4] = [
+const HINT_GUARANTEES: [(&str, bool, &str); 4] = [
     ("readOnlyHint", true, "read-only"),
     ("destructiveHint", false, "non-destructive"),
     ("idempotentHint", true, "idempotent"),
@@ -21,29 +21,29 @@ const PROMISES: [(&str, bool, &str); 4] = [
 ];
 
 pub(super) fn contracts(old: &Value, new: &Value) -> Vec<Difference> {
-    let mut judge = Judge {
+    let mut comparer = ContractComparer {
         subject: "server".into(),
         differences: Vec::new(),
     };
-    judge.item(&old["server"], &new["server"]);
+    comparer.item(&old["server"], &new["server"]);
     for list in &LISTS {
         for (key, before, after) in changed(&old[list.member], &new[list.member]) {
-            judge.subject = format!("{} {key:?}", list.noun);
+            comparer.subject = format!("{} {key:?}", list.noun);
             match (before, after) {
-                (Some(before), Some(after)) => judge.item(before, after),
-                (Some(_), None) => judge.note(Breaking, "", "removed".into()),
-                (None, _) => judge.note(Compatible, "", "added".into()),
+                (Some(before), Some(after)) => comparer.item(before, after),
+                (Some(_), None) => comparer.record(Breaking, "", "removed".into()),
+                (None, _) => comparer.record(Compatible, "", "added".into()),
             }
         }
         if old.get(list.member).is_some() && new.get(list.member).is_some() {
-            judge.subject = format!("{} list", list.noun);
+            comparer.subject = format!("{} list", list.noun);
             let [before, after] = [old, new].map(|contract| &contract["cacheHints"][list.member]);
             for (hint, before, after) in changed(before, after) {
-                judge.note(Compatible, "", transition(hint, before, after));
+                comparer.record(Compatible, "", transition(hint, before, after));
             }
         }
     }
-    judge.differences
+    comparer.differences
 }
 
 /// The members that differ between two objects, by key.
@@ -58,13 +58,13 @@ fn changed<'a>(
         .collect()
 }
 
-struct Judge {
+struct ContractComparer {
     subject: String,
     differences: Vec<Difference>,
 }
 
-impl Judge {
-    fn note(&mut self, severity: Severity, path: &str, message: String) {
+impl ContractComparer {
+    fn record(&mut self, severity: Severity, path: &str, message: String) {
         let (subject, path) = (self.subject.clone(), path.to_owned());
         self.differences.push(Difference {
             severity,
@@ -78,10 +78,12 @@ impl Judge {
         for (member, before, after) in changed(old, new) {
             let found = self.differences.len();
             let (was, is) = (&old[member], &new[member]);
-            let says = transition(member, before, after);
+            let summary = transition(member, before, after);
             match (member, before.is_some(), after.is_some()) {
-                ("name" | "title" | "icons" | "websiteUrl", ..) => self.note(Wording, "", says),
-                ("description" | "instructions", ..) => self.note(Wording, "", says),
+                ("name" | "title" | "icons" | "websiteUrl", ..) => {
+                    self.record(Wording, "", summary)
+                }
+                ("description" | "instructions", ..) => self.record(Wording, "", summary),
                 ("inputSchema", ..) => self.schema("input", was, is, Impact::breaks_senders),
                 ("outputSchema", true, true) => {
                     self.schema("output", was, is, Impact::breaks_receivers)
@@ -91,16 +93,18 @@ impl Judge {
                     self.schema("input", &was, &is, Impact::breaks_senders);
                 }
                 ("annotations", ..) => self.annotations(was, is),
-                ("capabilities" | "_meta", ..) => self.offers(member, was, is),
-                ("supportedVersions", true, true) => self.offers(member, &as_set(was), &as_set(is)),
-                ("supportedVersions" | "size", ..) | ("outputSchema" | "mimeType", false, _) => {
-                    self.note(Compatible, "", says);
+                ("capabilities" | "_meta", ..) => self.additive(member, was, is),
+                ("supportedVersions", true, true) => {
+                    self.additive(member, &as_set(was), &as_set(is))
                 }
-                _ => self.note(Breaking, "", says),
+                ("supportedVersions" | "size", ..) | ("outputSchema" | "mimeType", false, _) => {
+                    self.record(Compatible, "", summary);
+                }
+                _ => self.record(Breaking, "", summary),
             }
             if self.differences.len() == found {
                 let message = format!("`{member}` says the same in another way");
-                self.note(Wording, "", message);
+                self.record(Wording, "", message);
             }
         }
     }
@@ -112,53 +116,53 @@ impl Judge {
                 impact if breaks(impact) => Breaking,
                 _ => Compatible,
             };
-            self.note(severity, &join(name, &change.path), change.message);
+            self.record(severity, &join(name, &change.path), change.message);
         }
     }
 
     fn annotations(&mut self, old: &Value, new: &Value) {
-        for (hint, promise, words) in PROMISES {
+        for (hint, guarantee, words) in HINT_GUARANTEES {
             // A tool that only reads cannot destroy anything, and can be repeated.
             let implied = matches!(hint, "destructiveHint" | "idempotentHint");
             let keeps = |hints: &Value| {
-                hints[hint] == promise || (implied && hints["readOnlyHint"] == true)
+                hints[hint] == guarantee || (implied && hints["readOnlyHint"] == true)
             };
             let follows = implied && (old["readOnlyHint"] == true) != (new["readOnlyHint"] == true);
             match (keeps(old), keeps(new)) {
                 _ if follows => {}
-                (true, false) => self.note(Breaking, "", format!("no longer {words}")),
-                (false, true) => self.note(Compatible, "", format!("now {words}")),
+                (true, false) => self.record(Breaking, "", format!("no longer {words}")),
+                (false, true) => self.record(Compatible, "", format!("now {words}")),
                 _ => {}
             }
         }
         for (member, before, after) in changed(old, new) {
-            if PROMISES.iter().all(|(hint, ..)| *hint != member) {
+            if HINT_GUARANTEES.iter().all(|(hint, ..)| *hint != member) {
                 let severity = if member == "title" {
                     Wording
                 } else {
                     Compatible
                 };
-                self.note(severity, "annotations", transition(member, before, after));
+                self.record(severity, "annotations", transition(member, before, after));
             }
         }
     }
 
     /// Compares things that callers may rely on being there: only additions are safe.
-    fn offers(&mut self, path: &str, old: &Value, new: &Value) {
+    fn additive(&mut self, path: &str, old: &Value, new: &Value) {
         for (key, before, after) in changed(old, new) {
             let path = join(path, key);
             match (before, after) {
                 (Some(old @ Value::Object(_)), Some(new @ Value::Object(_))) => {
-                    self.offers(&path, old, new)
+                    self.additive(&path, old, new)
                 }
                 (None | Some(Value::Bool(false)), Some(_)) => {
-                    self.note(Compatible, &path, "added".into())
+                    self.record(Compatible, &path, "added".into())
                 }
                 (Some(Value::Bool(false)), None) => {}
                 (_, None | Some(Value::Bool(false))) => {
-                    self.note(Breaking, &path, "removed".into())
+                    self.record(Breaking, &path, "removed".into())
                 }
-                _ => self.note(Breaking, &path, "changed".into()),
+                _ => self.record(Breaking, &path, "changed".into()),
             }
         }
     }

@@ -33,7 +33,7 @@ const VERSION_KEY: &str = "contractVersion";
 const VERSION: u64 = 1;
 
 /// One of the lists that a server has.
-struct List {
+struct ListSpec {
     /// Its member, in results and in the file.
     member: &'static str,
     /// The member that identifies an item.
@@ -41,23 +41,23 @@ struct List {
     noun: &'static str,
 }
 
-const LISTS: [List; 4] = [
-    List {
+const LISTS: [ListSpec; 4] = [
+    ListSpec {
         member: "tools",
         key: "name",
         noun: "tool",
     },
-    List {
+    ListSpec {
         member: "prompts",
         key: "name",
         noun: "prompt",
     },
-    List {
+    ListSpec {
         member: "resources",
         key: "uri",
         noun: "resource",
     },
-    List {
+    ListSpec {
         member: "resourceTemplates",
         key: "uriTemplate",
         noun: "resource template",

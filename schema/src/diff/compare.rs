@@ -13,7 +13,7 @@ const MAX_DEPTH: usize = 128;
 /// Definitions that share each other would repeat one change at exponentially many paths.
 const MAX_SHARED_CHANGES: usize = 200;
 
-pub(super) struct Comparer<'a> {
+pub(super) struct SchemaComparer<'a> {
     old_root: &'a Value,
     new_root: &'a Value,
     /// Definitions are compared by name elsewhere, so two references to one name are equal.
@@ -23,7 +23,7 @@ pub(super) struct Comparer<'a> {
     depth: usize,
 }
 
-impl<'a> Comparer<'a> {
+impl<'a> SchemaComparer<'a> {
     pub fn new(old_root: &'a Value, new_root: &'a Value, by_name: bool) -> Self {
         Self {
             old_root,
@@ -38,7 +38,7 @@ impl<'a> Comparer<'a> {
         if let (Value::Object(old), Value::Object(new), true) = (old, new, self.by_name)
             && view::named(old).is_some_and(|name| Some(name) == view::named(new))
         {
-            return self.keywords(&view::notes(old), &view::notes(new));
+            return self.keywords(&view::annotations(old), &view::annotations(new));
         }
         if !refers_in_place(old) && !refers_in_place(new) {
             return self.views(old, new);
@@ -49,25 +49,25 @@ impl<'a> Comparer<'a> {
         }
         self.known.insert(pair.clone(), Vec::new());
         let changes = self.views(old, new);
-        self.known.insert(pair, abridged(&changes));
+        self.known.insert(pair, truncated(&changes));
         changes
     }
 
     fn views(&mut self, old: &Value, new: &Value) -> Vec<Change> {
         let views = View::of(old, self.old_root).zip(View::of(new, self.new_root));
         let Some((old, new)) = views.filter(|_| self.depth < MAX_DEPTH) else {
-            return vec![Impact::Both.because("too deep or too tangled to compare")];
+            return vec![Impact::Both.change("too deep or too tangled to compare")];
         };
         self.depth += 1;
-        let mut changes = self.keywords(&old.notes, &new.notes);
+        let mut changes = self.keywords(&old.annotations, &new.annotations);
         let (was, is) = (old.label(), new.label());
         match (old.is_any(), new.is_any()) {
             (true, true) => {}
             (true, false) => {
-                changes.push(Impact::Senders.because(format!("was any value, now {is}")))
+                changes.push(Impact::Senders.change(format!("was any value, now {is}")))
             }
             (false, true) => {
-                changes.push(Impact::Receivers.because(format!("was {was}, now any value")))
+                changes.push(Impact::Receivers.change(format!("was {was}, now any value")))
             }
             (false, false) => self.unions(old, new, &mut changes),
         }
@@ -78,10 +78,10 @@ impl<'a> Comparer<'a> {
     fn unions(&mut self, old: View, new: View, changes: &mut Vec<Change>) {
         match (old.exclusive, new.exclusive) {
             (Some(false), Some(true)) => {
-                changes.push(Impact::Senders.because("`anyOf` became `oneOf`"))
+                changes.push(Impact::Senders.change("`anyOf` became `oneOf`"))
             }
             (Some(true), Some(false)) => {
-                changes.push(Impact::Receivers.because("`oneOf` became `anyOf`"))
+                changes.push(Impact::Receivers.change("`oneOf` became `anyOf`"))
             }
             _ => {}
         }
@@ -91,9 +91,9 @@ impl<'a> Comparer<'a> {
         let is_object = |form: &&Form| form.type_name() == Some("object");
         let several_objects = new.forms.iter().filter(is_object).count() > 1;
         let (mut removed, mut added) = (old.forms.clone(), new.forms.clone());
-        for alike in LIKENESSES {
+        for is_match in BRANCH_MATCHERS {
             removed.retain(|old| {
-                let Some(index) = added.iter().position(|new| alike(old, new)) else {
+                let Some(index) = added.iter().position(|new| is_match(old, new)) else {
                     return true;
                 };
                 let new = added.remove(index);
@@ -116,8 +116,8 @@ impl<'a> Comparer<'a> {
                 // `oneOf` refuses a value that fits two branches, so an overlap breaks both sides.
                 let fitting = view.forms.iter().filter(|other| form.may_overlap(other));
                 changes.push(match view.exclusive == Some(true) && fitting.count() > 1 {
-                    true => Impact::Both.because(message + ", which overlaps in `oneOf`"),
-                    false => impact.because(message),
+                    true => Impact::Both.change(message + ", which overlaps in `oneOf`"),
+                    false => impact.change(message),
                 });
             }
         }
@@ -130,21 +130,21 @@ impl<'a> Comparer<'a> {
         let families = type_family(&old.keywords).zip(type_family(&new.keywords));
         if families.is_some_and(|(old, new)| old != new) {
             let message = format!("was {}, now {}", old.label(), new.label());
-            return vec![Impact::Both.because(message)];
+            return vec![Impact::Both.change(message)];
         }
         self.keywords(&old.keywords, &new.keywords)
     }
 }
 
 /// Ways to recognise a branch of the old union in the new one, the most reliable first.
-const LIKENESSES: [fn(&Form, &Form) -> bool; 6] = [
+const BRANCH_MATCHERS: [fn(&Form, &Form) -> bool; 6] = [
     |old, new| old.name().is_some() && old.name() == new.name(),
     |old, new| old.keywords == new.keywords,
     |old, new| {
         let is_kept = |key| new.properties().any(|other| other == key);
-        same_demands(old, new) && old.properties().all(is_kept)
+        same_requirements(old, new) && old.properties().all(is_kept)
     },
-    same_demands,
+    same_requirements,
     |old, new| !old.tags().is_empty() && old.tags() == new.tags(),
     |old, new| {
         let (before, after) = (old.required(), new.required());
@@ -155,20 +155,20 @@ const LIKENESSES: [fn(&Form, &Form) -> bool; 6] = [
     },
 ];
 
-fn same_demands(old: &Form, new: &Form) -> bool {
+fn same_requirements(old: &Form, new: &Form) -> bool {
     old.type_name() == new.type_name()
         && old.tags() == new.tags()
         && old.required() == new.required()
 }
 
 /// The first changes, and one for all the rest.
-fn abridged(changes: &[Change]) -> Vec<Change> {
+fn truncated(changes: &[Change]) -> Vec<Change> {
     let (shown, rest) = changes.split_at(changes.len().min(MAX_SHARED_CHANGES));
-    let mut abridged = shown.to_vec();
+    let mut truncated = shown.to_vec();
     if !rest.is_empty() {
         let any = |breaks: fn(Impact) -> bool| rest.iter().any(|change| breaks(change.impact));
         let impact = Impact::of(any(Impact::breaks_senders), any(Impact::breaks_receivers));
-        abridged.push(impact.because("and more changes, as listed where this type is first used"));
+        truncated.push(impact.change("and more changes, as listed where this type is first used"));
     }
-    abridged
+    truncated
 }

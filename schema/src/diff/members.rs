@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::compare::Comparer;
+use super::compare::SchemaComparer;
 use super::{Change, Impact, transition};
 use crate::canonical;
 use crate::keywords::{self, ANYTHING, Keywords, Slot, elements, is_closed};
 
-impl Comparer<'_> {
+impl SchemaComparer<'_> {
     /// Compares two schemas that are not unions, keyword by keyword.
     pub(super) fn keywords(&mut self, old: &Keywords, new: &Keywords) -> Vec<Change> {
         let mut changes = Vec::new();
@@ -24,9 +24,9 @@ impl Comparer<'_> {
                 "properties" | "required" => {}
                 "additionalProperties" if is_closed(old) != is_closed(new) => {
                     changes.push(if is_closed(new) {
-                        Impact::Senders.because("other keys are now refused")
+                        Impact::Senders.change("other keys are now refused")
                     } else {
-                        Impact::Receivers.because("other keys are now allowed")
+                        Impact::Receivers.change("other keys are now allowed")
                     })
                 }
                 "additionalProperties" => changes.extend(nested("*")),
@@ -36,7 +36,7 @@ impl Comparer<'_> {
                 }
                 _ if before == after => {}
                 "enum" => changes.extend(values(before, after)),
-                _ => changes.extend(plain(keyword, before, after)),
+                _ => changes.extend(scalar_keyword(keyword, before, after)),
             }
         }
         self.properties(old, new, &mut changes);
@@ -65,14 +65,14 @@ impl Comparer<'_> {
                 [None, Some(_)] if !was_required => {
                     let need = if required { "required" } else { "optional" };
                     let impact = Impact::of(required, is_closed(old));
-                    found.push(impact.because(format!("added, {need}")));
+                    found.push(impact.change(format!("added, {need}")));
                 }
                 // Senders still write it and are ignored, and receivers no longer get it.
-                [Some(_), None] if !required => found.push(Impact::Both.because("removed")),
+                [Some(_), None] if !required => found.push(Impact::Both.change("removed")),
                 [before, after] => {
                     match (was_required, required) {
-                        (false, true) => found.push(Impact::Senders.because("now required")),
-                        (true, false) => found.push(Impact::Receivers.because("now optional")),
+                        (false, true) => found.push(Impact::Senders.change("now required")),
+                        (true, false) => found.push(Impact::Receivers.change("now optional")),
                         _ => {}
                     }
                     found.extend(
@@ -112,7 +112,7 @@ impl Comparer<'_> {
             } else {
                 Impact::Both
             };
-            return vec![impact.because(transition(keyword, old, new))];
+            return vec![impact.change(transition(keyword, old, new))];
         }
         // Under these, a wider subschema makes a wider schema.
         let direct = matches!(
@@ -138,28 +138,28 @@ fn values(old: Option<&Value>, new: Option<&Value>) -> Vec<Change> {
         (Some(old), Some(new)) => {
             let removed = old
                 .difference(&new)
-                .map(|v| Impact::Senders.because(format!("value {v} removed")));
+                .map(|v| Impact::Senders.change(format!("value {v} removed")));
             let added = new
                 .difference(&old)
-                .map(|v| Impact::Receivers.because(format!("value {v} added")));
+                .map(|v| Impact::Receivers.change(format!("value {v} added")));
             removed.chain(added).collect()
         }
         (_, Some(new)) => {
             let values = Vec::from_iter(new).join(", ");
-            vec![Impact::Senders.because(format!("now limited to {values}"))]
+            vec![Impact::Senders.change(format!("now limited to {values}"))]
         }
-        _ => vec![Impact::Receivers.because("no longer limited to listed values")],
+        _ => vec![Impact::Receivers.change("no longer limited to listed values")],
     }
 }
 
 /// Compares a keyword that holds no schema. Returns `None` if both values mean the same.
-fn plain(keyword: &str, old: Option<&Value>, new: Option<&Value>) -> Option<Change> {
-    let is_idle = |value: &&Value| match keyword {
+fn scalar_keyword(keyword: &str, old: Option<&Value>, new: Option<&Value>) -> Option<Change> {
+    let is_default = |value: &&Value| match keyword {
         "minLength" | "minItems" | "minProperties" => **value == 0,
         "uniqueItems" | "deprecated" => **value == false,
         _ => false,
     };
-    let [old, new] = [old, new].map(|side| side.filter(|value| !is_idle(value)));
+    let [old, new] = [old, new].map(|side| side.filter(|value| !is_default(value)));
     let order = old
         .zip(new)
         .and_then(|(old, new)| keywords::compare_numbers(old, new));
@@ -168,7 +168,7 @@ fn plain(keyword: &str, old: Option<&Value>, new: Option<&Value>) -> Option<Chan
     }
     let impact = match (keyword, keywords::is_lower_bound(keyword).zip(order)) {
         ("title" | "description" | "examples" | "$comment", _) => {
-            return Some(Impact::Wording.because(format!("{keyword} changed")));
+            return Some(Impact::Wording.change(format!("{keyword} changed")));
         }
         ("deprecated" | "$schema" | "$id", _) => Impact::Neither,
         // Leaving the value out now means something else.
@@ -181,5 +181,5 @@ fn plain(keyword: &str, old: Option<&Value>, new: Option<&Value>) -> Option<Chan
         _ if keywords::is_assertion(keyword) => Impact::of(new.is_some(), old.is_some()),
         _ => Impact::Both,
     };
-    Some(impact.because(transition(keyword, old, new)))
+    Some(impact.change(transition(keyword, old, new)))
 }

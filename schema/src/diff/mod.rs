@@ -55,7 +55,7 @@ impl Impact {
     }
 
     /// A change to the whole value that has this impact.
-    fn because(self, message: impl Into<String>) -> Change {
+    fn change(self, message: impl Into<String>) -> Change {
         Change {
             path: String::new(),
             message: message.into(),
@@ -107,7 +107,7 @@ impl fmt::Display for Change {
 
 /// The differences between two root schemas.
 pub fn schemas(old: &Value, new: &Value) -> Vec<Change> {
-    compare::Comparer::new(old, new, false).compare(old, new)
+    compare::SchemaComparer::new(old, new, false).compare(old, new)
 }
 
 /// Says that `name` was added, removed or changed, with short values.

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::compare::Comparer;
+use super::compare::SchemaComparer;
 use super::{Change, Impact};
 use crate::keywords::{self, entries};
 use crate::resolve::Resolver;
@@ -63,12 +63,12 @@ impl Guide {
     }
 }
 
-type Definitions<'a> = BTreeMap<&'a str, &'a Value>;
+type NamedSchemas<'a> = BTreeMap<&'a str, &'a Value>;
 
 /// Compares the definitions of two schema documents by name, and their roots.
 pub fn revisions(old: &Value, new: &Value) -> Result<Guide, NotASchema> {
     let (before, after) = (definitions(old, "old")?, definitions(new, "new")?);
-    let mut comparer = Comparer::new(old, new, true);
+    let mut comparer = SchemaComparer::new(old, new, true);
     let mut changes = Vec::new();
     let mut add = |section, subject: &str, change| {
         changes.push(Entry {
@@ -84,7 +84,7 @@ pub fn revisions(old: &Value, new: &Value) -> Result<Guide, NotASchema> {
         (&new_methods, &old_methods, Impact::Receivers, "added"),
     ] {
         for (method, name) in methods.iter().filter(|it| !others.contains_key(it.0)) {
-            let change = impact.because(format!("{verb} ({name})"));
+            let change = impact.change(format!("{verb} ({name})"));
             add(Section::Method, method, change);
         }
     }
@@ -109,11 +109,11 @@ pub fn revisions(old: &Value, new: &Value) -> Result<Guide, NotASchema> {
             successor = position.map(|index| candidates.remove(index));
         }
         let Some(successor) = successor else {
-            add(Section::Type, name, Impact::Both.because("removed"));
+            add(Section::Type, name, Impact::Both.change("removed"));
             continue;
         };
         if successor != *name {
-            let change = Impact::Neither.because(format!("renamed to {successor}"));
+            let change = Impact::Neither.change(format!("renamed to {successor}"));
             add(Section::Type, name, change);
         }
         for change in comparer.compare(schema, after[successor]) {
@@ -121,7 +121,7 @@ pub fn revisions(old: &Value, new: &Value) -> Result<Guide, NotASchema> {
         }
     }
     for name in added.into_values().flatten() {
-        add(Section::Type, name, Impact::Neither.because("added"));
+        add(Section::Type, name, Impact::Neither.change("added"));
     }
     for change in comparer.compare(old, new) {
         add(Section::Member, "#", change);
@@ -131,23 +131,23 @@ pub fn revisions(old: &Value, new: &Value) -> Result<Guide, NotASchema> {
     Ok(Guide { changes })
 }
 
-fn definitions<'a>(root: &'a Value, side: &str) -> Result<Definitions<'a>, NotASchema> {
+fn definitions<'a>(root: &'a Value, side: &str) -> Result<NamedSchemas<'a>, NotASchema> {
     let named = entries(&root["$defs"]).chain(entries(&root["definitions"]));
-    let named = Definitions::from_iter(named.map(|(name, schema)| (name.as_str(), schema)));
+    let named = NamedSchemas::from_iter(named.map(|(name, schema)| (name.as_str(), schema)));
     if named.is_empty() && !root.as_object().is_some_and(keywords::has_assertions) {
         let reason = "it has no `$defs`, and no keyword such as `type`";
         return Err(NotASchema(format!(
             "the {side} document is not a JSON Schema: {reason}"
         )));
     }
-    match fault(root, root) {
-        Some(fault) => Err(NotASchema(format!("the {side} schema {fault}"))),
+    match defect(root, root) {
+        Some(defect) => Err(NotASchema(format!("the {side} schema {defect}"))),
         None => Ok(named),
     }
 }
 
 /// The first thing in `schema` that makes it unusable.
-fn fault(schema: &Value, root: &Value) -> Option<String> {
+fn defect(schema: &Value, root: &Value) -> Option<String> {
     if let Some(reference) = schema.get("$ref")
         && reference
             .as_str()
@@ -164,7 +164,7 @@ fn fault(schema: &Value, root: &Value) -> Option<String> {
             let name = keywords::type_of(child);
             found = Some(format!("has a {name} for a schema in `{keyword}`"));
         }
-        found = found.take().or_else(|| fault(child, root));
+        found = found.take().or_else(|| defect(child, root));
     });
     found
 }
@@ -174,7 +174,7 @@ fn method(schema: &Value) -> Option<&str> {
 }
 
 /// The name of the type of each method.
-fn methods<'a>(definitions: &Definitions<'a>) -> BTreeMap<&'a str, &'a str> {
+fn methods<'a>(definitions: &NamedSchemas<'a>) -> BTreeMap<&'a str, &'a str> {
     definitions
         .iter()
         .filter_map(|(name, schema)| Some((method(schema)?, *name)))

@@ -8,7 +8,7 @@ use crate::resolve::{Form, Resolver};
 #[derive(Default)]
 pub(super) struct View {
     /// The keywords that limit no value.
-    pub notes: Keywords,
+    pub annotations: Keywords,
     pub forms: Vec<Form>,
     /// Whether it has a `oneOf`, if it is a union.
     pub exclusive: Option<bool>,
@@ -26,12 +26,12 @@ pub(super) fn named(schema: &Keywords) -> Option<&str> {
 }
 
 /// A schema's own keywords that limit no value.
-pub(super) fn notes(schema: &Keywords) -> Keywords {
-    let is_note =
+pub(super) fn annotations(schema: &Keywords) -> Keywords {
+    let is_annotation =
         |keyword: &str| !is_assertion(keyword) && !matches!(keyword, "$defs" | "definitions");
     schema
         .iter()
-        .filter(|(keyword, _)| is_note(keyword))
+        .filter(|(keyword, _)| is_annotation(keyword))
         .map(|(k, v)| (k.clone(), v.clone()))
         .collect()
 }
@@ -41,7 +41,7 @@ impl View {
     pub fn of(schema: &Value, root: &Value) -> Option<Self> {
         let resolved = Resolver::new(root).resolve(schema).ok()?;
         let mut view = Self {
-            notes: resolved.annotations,
+            annotations: resolved.annotations,
             ..Self::default()
         };
         resolved.forms.into_iter().for_each(|form| view.add(form));

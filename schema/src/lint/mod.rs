@@ -49,7 +49,7 @@ pub struct Rule {
 /// What a rule looks at. Its function returns the message of a finding, if there is one.
 #[derive(Debug)]
 enum Check {
-    Tool(fn(&Tool<'_>) -> Option<String>),
+    Tool(fn(&LintedTool<'_>) -> Option<String>),
     /// Sees each subschema of the input schema, with the keyword that holds it: "" at the root.
     InputSchemas(fn(&str, &Value) -> Option<String>),
     /// Sees each property of the input schema, with its references and unions resolved.
@@ -58,7 +58,7 @@ enum Check {
     AllSchemas(fn(&str, &Value) -> Option<String>),
 }
 
-struct Tool<'a> {
+struct LintedTool<'a> {
     server: &'a str,
     name: &'a str,
     definition: &'a Value,
@@ -99,7 +99,7 @@ pub fn tools<'a>(server_name: &str, tools: impl IntoIterator<Item = &'a Value>) 
     let mut findings = Vec::new();
     for definition in tools {
         let name = definition["name"].as_str().unwrap_or_default();
-        let tool = Tool {
+        let tool = LintedTool {
             server: server_name,
             name,
             definition,
@@ -155,9 +155,9 @@ fn visit(
     schema: &Value,
     keyword: &str,
     path: &mut String,
-    see: &mut dyn FnMut(&str, &Value, &str),
+    callback: &mut dyn FnMut(&str, &Value, &str),
 ) {
-    see(keyword, schema, path);
+    callback(keyword, schema, path);
     keywords::for_each_subschema(schema, &mut |keyword, slot, child| {
         let length = path.len();
         let _ = match slot {
@@ -165,7 +165,7 @@ fn visit(
             Slot::Index(index) => write!(path, ".{keyword}[{index}]"),
             Slot::Name(name) => write!(path, ".{keyword}.{}", name.escape_debug()),
         };
-        visit(child, keyword, path, see);
+        visit(child, keyword, path, callback);
         path.truncate(length);
     });
 }

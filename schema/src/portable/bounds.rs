@@ -10,7 +10,8 @@ use crate::keywords::{self, Keywords};
 const MAX_DEFAULT_CHARS: usize = 200;
 
 /// Formats that tell a model nothing, or that [`super::compat`] already describes.
-const UNSAID_FORMATS: [&str; 5] = ["float", "double", "partial-date-time", "partial-time", "ip"];
+const UNDESCRIBED_FORMATS: [&str; 5] =
+    ["float", "double", "partial-date-time", "partial-time", "ip"];
 
 pub(super) fn describe(schema: &mut Keywords) {
     let text = |keyword: &str| schema.get(keyword).and_then(Value::as_str);
@@ -18,8 +19,8 @@ pub(super) fn describe(schema: &mut Keywords) {
         let value = canonical::to_string(schema.get(keyword)?);
         Some(format!("{label} {value}."))
     };
-    let is_said =
-        |format: &&str| integer_range(format).is_none() && !UNSAID_FORMATS.contains(format);
+    let is_described =
+        |format: &&str| integer_range(format).is_none() && !UNDESCRIBED_FORMATS.contains(format);
     let pattern = text(declared::PATTERN).or(text("pattern"));
     let is_unique = keywords::is_set(schema, "uniqueItems");
     let sentences = [
@@ -33,7 +34,7 @@ pub(super) fn describe(schema: &mut Keywords) {
         count(schema, ["minProperties", "maxProperties"], "key"),
         is_unique.then(|| "No duplicates.".into()),
         text("format")
-            .filter(is_said)
+            .filter(is_described)
             .map(|it| format!("Format: {it}.")),
         pattern.map(|pattern| format!("Matches `{pattern}`.")),
         key_patterns(schema),

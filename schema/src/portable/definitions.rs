@@ -12,33 +12,33 @@ const INLINE_LIMIT: usize = 2_000;
 /// A shared definition of at most this many subschemas is inlined even then.
 const SMALL: usize = 32;
 
-pub(super) struct Definition {
+pub(super) struct LocalDefinition {
     pub name: String,
     pub schema: Value,
     /// Whether it is left in `$defs`, because it is recursive or too large to repeat.
-    pub stays: bool,
+    pub keep_ref: bool,
 }
 
 /// The definitions of one root schema, sorted by name.
 #[derive(Default)]
-pub(super) struct Definitions {
-    pub list: Vec<Definition>,
+pub(super) struct DefinitionTable {
+    pub list: Vec<LocalDefinition>,
     /// The name of the definition that holds a copy of the root, if anything refers to the root.
     root_name: Option<String>,
 }
 
 /// The number of subschemas in a schema, and its local references.
 #[derive(Default)]
-struct Survey<'a> {
+struct SchemaStats<'a> {
     size: usize,
     references: Vec<&'a str>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> SchemaStats<'a> {
     fn of(schema: &'a Value) -> Self {
-        let mut survey = Self::default();
-        survey.add(schema);
-        survey
+        let mut stats = Self::default();
+        stats.add(schema);
+        stats
     }
 
     fn add(&mut self, schema: &'a Value) {
@@ -55,7 +55,7 @@ struct Vertex {
     targets: Vec<usize>,
 }
 
-impl Definitions {
+impl DefinitionTable {
     /// Takes `$defs`, and the root's name and dialect, out of `root`.
     pub fn take(root: &mut Value) -> Result<Self, PortableError> {
         let Some(members) = root.as_object_mut() else {
@@ -68,7 +68,7 @@ impl Definitions {
         };
 
         let mut root_name = None;
-        let refers_to_root = |schema| Survey::of(schema).references.contains(&"#");
+        let refers_to_root = |schema| SchemaStats::of(schema).references.contains(&"#");
         if refers_to_root(root) || named.values().any(refers_to_root) {
             let title = title.as_ref().and_then(Value::as_str).unwrap_or_default();
             let mut name = title.replace(|c: char| !c.is_ascii_alphanumeric(), "");
@@ -79,10 +79,10 @@ impl Definitions {
             root_name = Some(name);
         }
 
-        let definition = |(name, schema)| Definition {
+        let definition = |(name, schema)| LocalDefinition {
             name,
             schema,
-            stays: false,
+            keep_ref: false,
         };
         let mut list: Vec<_> = named.into_iter().map(definition).collect();
         list.sort_unstable_by(|a, b| a.name.cmp(&b.name));
@@ -107,7 +107,7 @@ impl Definitions {
     }
 
     /// How to write `reference` in the rewritten schema, whose root may be a wrapper.
-    pub fn respell(&self, reference: String) -> String {
+    pub fn rewrite_reference(&self, reference: String) -> String {
         match &self.root_name {
             Some(name) if reference == "#" => format!("#/$defs/{name}"),
             _ => reference,
@@ -116,7 +116,7 @@ impl Definitions {
 
     fn choose(&mut self, root: &Value) -> Result<(), PortableError> {
         let vertex = |schema| {
-            let Survey { size, references } = Survey::of(schema);
+            let SchemaStats { size, references } = SchemaStats::of(schema);
             let targets = references
                 .iter()
                 .map(|r| self.find(r))
@@ -126,20 +126,20 @@ impl Definitions {
         let schemas = self.list.iter().map(|d| &d.schema).chain([root]);
         let graph: Vec<Vertex> = schemas.map(vertex).collect::<Result<_, PortableError>>()?;
 
-        let mut stays: Vec<_> = (0..graph.len())
+        let mut keep_ref: Vec<_> = (0..graph.len())
             .map(|i| reaches_itself(&graph, i))
             .collect();
-        if inlined_size(&graph, &mut stays, &|_, _| false) > INLINE_LIMIT {
+        if inlined_size(&graph, &mut keep_ref, &|_, _| false) > INLINE_LIMIT {
             let mut uses = vec![0; graph.len()];
             for &target in graph.iter().flat_map(|vertex| &vertex.targets) {
                 uses[target] += 1;
             }
-            inlined_size(&graph, &mut stays, &|index, size| {
+            inlined_size(&graph, &mut keep_ref, &|index, size| {
                 uses[index] > 1 && size > SMALL
             });
         }
-        for (definition, stays) in self.list.iter_mut().zip(stays) {
-            definition.stays = stays;
+        for (definition, keep_ref) in self.list.iter_mut().zip(keep_ref) {
+            definition.keep_ref = keep_ref;
         }
         Ok(())
     }
@@ -163,10 +163,10 @@ fn reaches_itself(graph: &[Vertex], start: usize) -> bool {
 /// index and size.
 fn inlined_size(
     graph: &[Vertex],
-    stays: &mut [bool],
+    keep_ref: &mut [bool],
     keep: &dyn Fn(usize, usize) -> bool,
 ) -> usize {
-    let recursive = stays.to_vec();
+    let recursive = keep_ref.to_vec();
     let mut sizes = vec![None::<usize>; graph.len()];
     let mut pending: Vec<usize> = (0..graph.len()).collect();
     while let Some(&index) = pending.last() {
@@ -175,10 +175,10 @@ fn inlined_size(
         let before = pending.len();
         pending.extend(targets.clone().filter(|&t| sizes[t].is_none()));
         if pending.len() == before {
-            let inlined = targets.filter(|&t| !stays[t]).filter_map(|t| sizes[t]);
+            let inlined = targets.filter(|&t| !keep_ref[t]).filter_map(|t| sizes[t]);
             let size = inlined.fold(graph[index].size, usize::saturating_add);
             sizes[index] = Some(size);
-            stays[index] |= keep(index, size);
+            keep_ref[index] |= keep(index, size);
             pending.pop();
         }
     }

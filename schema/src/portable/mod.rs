@@ -20,6 +20,7 @@
 //! ```
 
 mod bounds;
+mod compat;
 #[doc(hidden)]
 pub mod declared;
 mod definitions;
@@ -28,7 +29,6 @@ mod prose;
 mod publish;
 mod rewrite;
 mod samples;
-mod spelling;
 mod unions;
 
 use std::fmt;

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::merge::merge;
 use super::rewrite::{is_condition, stays_boolean};
-use super::{bounds, declared, prose, spelling};
+use super::{bounds, compat, declared, prose};
 use crate::keywords::{self, Keywords, into_keywords};
 use crate::pattern::javascript_fault;
 use crate::resolve::Resolver;
@@ -24,7 +24,7 @@ pub enum Purpose {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+enum PublishRole {
     Value,
     /// A property that may be left out, and so need not offer null.
     Optional,
@@ -39,7 +39,7 @@ pub fn publish(mut schema: Value, purpose: Purpose) -> Value {
         resolver: Resolver::new(original.as_ref().unwrap_or(&Value::Null)),
     };
     if let Value::Object(root) = &mut schema {
-        publisher.schema(root, Role::Value);
+        publisher.schema(root, PublishRole::Value);
     }
     schema
 }
@@ -50,8 +50,8 @@ struct Publisher<'a> {
 }
 
 impl Publisher<'_> {
-    fn schema(&self, schema: &mut Keywords, role: Role) {
-        if role == Role::Optional && self.hides_null(schema) {
+    fn schema(&self, schema: &mut Keywords, role: PublishRole) {
+        if role == PublishRole::Optional && self.hides_null(schema) {
             remove_null(schema);
         }
         if let Some(Value::String(text)) = schema.get_mut("description")
@@ -59,7 +59,7 @@ impl Publisher<'_> {
         {
             *text = plain;
         }
-        if self.purpose == Purpose::Input && role != Role::Condition {
+        if self.purpose == Purpose::Input && role != PublishRole::Condition {
             bounds::describe(schema);
         }
         self.leave_out_patterns(schema, role);
@@ -71,19 +71,19 @@ impl Publisher<'_> {
             schema.entry("type").or_insert_with(|| name.clone());
         }
         if keywords::branches(schema).is_none() {
-            spelling::respell(schema, role == Role::Condition);
+            compat::replace_unsupported(schema, role == PublishRole::Condition);
         }
         schema.retain(|keyword, _| !keyword.starts_with(declared::PREFIX));
     }
 
-    fn children(&self, schema: &mut Keywords, role: Role) {
+    fn children(&self, schema: &mut Keywords, role: PublishRole) {
         if let Some(mut properties) = schema.get_mut("properties").map(Value::take) {
             for (name, child) in properties.as_object_mut().into_iter().flatten() {
                 let is_required = keywords::strings(schema.get("required")).any(|it| it == name);
                 let role = match role {
-                    Role::Condition => role,
-                    _ if is_required => Role::Value,
-                    _ => Role::Optional,
+                    PublishRole::Condition => role,
+                    _ if is_required => PublishRole::Value,
+                    _ => PublishRole::Optional,
                 };
                 if let Value::Object(child) = child {
                     self.schema(child, role);
@@ -95,10 +95,10 @@ impl Publisher<'_> {
             let role = match keyword {
                 "properties" => return,
                 _ if stays_boolean(keyword, child) => return,
-                _ if role == Role::Condition => role,
-                "anyOf" | "oneOf" | "$defs" => Role::Value,
-                _ if is_condition(keyword) => Role::Condition,
-                _ => Role::Value,
+                _ if role == PublishRole::Condition => role,
+                "anyOf" | "oneOf" | "$defs" => PublishRole::Value,
+                _ if is_condition(keyword) => PublishRole::Condition,
+                _ => PublishRole::Value,
             };
             if let Value::Object(child) = child {
                 self.schema(child, role);
@@ -119,38 +119,40 @@ impl Publisher<'_> {
     }
 
     /// Leaves out the patterns that hosts cannot use, in a way that only widens the schema.
-    fn leave_out_patterns(&self, schema: &mut Keywords, role: Role) {
+    fn leave_out_patterns(&self, schema: &mut Keywords, role: PublishRole) {
         let is_long = self.purpose == Purpose::Input
-            && role != Role::Condition
+            && role != PublishRole::Condition
             && schema.contains_key(declared::PATTERN);
         let pattern = schema.get("pattern").and_then(Value::as_str);
-        if pattern.is_some_and(|it| is_faulty(it) || (is_long && it.len() > MAX_TRANSLATED_BYTES)) {
+        if pattern
+            .is_some_and(|it| is_unsupported(it) || (is_long && it.len() > MAX_TRANSLATED_BYTES))
+        {
             schema.remove("pattern");
         }
-        if has_faulty_keys(schema.get("patternProperties")) {
+        if has_unsupported_keys(schema.get("patternProperties")) {
             schema.remove("patternProperties");
             schema.insert("additionalProperties".into(), true.into());
         }
-        let has_faulty = |it: &Value| {
-            it["pattern"].as_str().is_some_and(is_faulty)
-                || has_faulty_keys(it.get("patternProperties"))
+        let has_unsupported = |it: &Value| {
+            it["pattern"].as_str().is_some_and(is_unsupported)
+                || has_unsupported_keys(it.get("patternProperties"))
         };
         for keyword in ["not", "if"] {
             let test = schema.get(keyword);
-            if test.is_some_and(|test| keywords::any_subschema(test, &has_faulty)) {
+            if test.is_some_and(|test| keywords::any_subschema(test, &has_unsupported)) {
                 schema.remove(keyword);
             }
         }
     }
 }
 
-fn is_faulty(pattern: &str) -> bool {
+fn is_unsupported(pattern: &str) -> bool {
     javascript_fault(pattern).is_some()
 }
 
-fn has_faulty_keys(by_pattern: Option<&Value>) -> bool {
+fn has_unsupported_keys(by_pattern: Option<&Value>) -> bool {
     let by_pattern = by_pattern.and_then(Value::as_object);
-    by_pattern.is_some_and(|all| all.keys().any(|pattern| is_faulty(pattern)))
+    by_pattern.is_some_and(|all| all.keys().any(|pattern| is_unsupported(pattern)))
 }
 
 fn remove_null(schema: &mut Keywords) {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::definitions::Definitions;
+use super::definitions::DefinitionTable;
 use super::merge::merge;
 use super::{PortableError, declared, prose, samples, unions};
 use crate::keywords::{self, Keywords, into_keywords};
@@ -15,7 +15,7 @@ const MAX_BRANCHES: usize = 1_000;
 
 /// What a subschema stands for.
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+enum RewriteRole {
     Root,
     Value,
     /// A test on a value that is described elsewhere, as under `not`. It is never closed.
@@ -25,19 +25,19 @@ enum Role {
 pub(super) struct Rewriter {
     /// Whether objects refuse the keys that they do not name, as those of an input do.
     closes: bool,
-    definitions: Definitions,
+    definitions: DefinitionTable,
     /// The definitions that the result refers to, in order of first use.
     used: Vec<usize>,
     depth: usize,
     steps: usize,
 }
 
-type Outcome = Result<(), PortableError>;
+type RewriteResult = Result<(), PortableError>;
 
 impl Rewriter {
     /// The rewritten root, and the definitions that it still needs.
     pub fn run(mut root: Value, closes: bool) -> Result<(Keywords, Keywords), PortableError> {
-        let definitions = Definitions::take(&mut root)?;
+        let definitions = DefinitionTable::take(&mut root)?;
         let mut rewriter = Self {
             closes,
             definitions,
@@ -45,17 +45,17 @@ impl Rewriter {
             depth: 0,
             steps: 0,
         };
-        rewriter.schema(&mut root, Role::Root)?;
+        rewriter.schema(&mut root, RewriteRole::Root)?;
         let mut kept = Keywords::new();
         while let Some(&index) = rewriter.used.get(kept.len()) {
             let mut schema = rewriter.definitions.list[index].schema.clone();
-            rewriter.schema(&mut schema, Role::Value)?;
+            rewriter.schema(&mut schema, RewriteRole::Value)?;
             kept.insert(rewriter.definitions.list[index].name.clone(), schema);
         }
         Ok((into_keywords(root), kept))
     }
 
-    fn step(&mut self) -> Outcome {
+    fn step(&mut self) -> RewriteResult {
         self.steps += 1;
         if self.steps > MAX_STEPS || self.depth > MAX_DEPTH {
             return Err(PortableError::TooLarge);
@@ -63,14 +63,14 @@ impl Rewriter {
         Ok(())
     }
 
-    fn schema(&mut self, value: &mut Value, role: Role) -> Outcome {
+    fn schema(&mut self, value: &mut Value, role: RewriteRole) -> RewriteResult {
         let mut schema = into_keywords(value.take());
         self.nested(&mut schema, role)?;
         *value = schema.into();
         Ok(())
     }
 
-    fn nested(&mut self, schema: &mut Keywords, role: Role) -> Outcome {
+    fn nested(&mut self, schema: &mut Keywords, role: RewriteRole) -> RewriteResult {
         self.depth += 1;
         self.step()?;
         self.keywords(schema, role)?;
@@ -78,7 +78,7 @@ impl Rewriter {
         Ok(())
     }
 
-    fn keywords(&mut self, schema: &mut Keywords, role: Role) -> Outcome {
+    fn keywords(&mut self, schema: &mut Keywords, role: RewriteRole) -> RewriteResult {
         prose::restore_number_sign(schema);
         self.inline(schema, role)?;
         schema.remove("$schema");
@@ -89,8 +89,8 @@ impl Rewriter {
                 merge(schema, branches.remove(0));
                 return self.nested(schema, role);
             }
-            let role = if role == Role::Root {
-                Role::Value
+            let role = if role == RewriteRole::Root {
+                RewriteRole::Value
             } else {
                 role
             };
@@ -104,19 +104,19 @@ impl Rewriter {
             }
         } else {
             self.children(schema, role)?;
-            if role != Role::Condition && self.closes {
+            if role != RewriteRole::Condition && self.closes {
                 close(schema, role);
             }
             if let Some(written) = pattern::translate_keywords(schema) {
                 schema.insert(declared::PATTERN.into(), written.into());
             }
         }
-        samples::settle(schema);
+        samples::normalize(schema);
         Ok(())
     }
 
     /// Folds `$ref` and `allOf` into `schema`.
-    fn inline(&mut self, schema: &mut Keywords, role: Role) -> Outcome {
+    fn inline(&mut self, schema: &mut Keywords, role: RewriteRole) -> RewriteResult {
         if !schema.contains_key("$ref") && !schema.contains_key("allOf") {
             return Ok(());
         }
@@ -136,7 +136,7 @@ impl Rewriter {
                         .into_iter()
                         .chain(&pending)
                         .any(has_properties);
-                    if !definition.stays || extended || role == Role::Root {
+                    if !definition.keep_ref || extended || role == RewriteRole::Root {
                         pending.push(into_keywords(definition.schema.clone()));
                     } else {
                         self.refer(&mut part, index, reference);
@@ -154,21 +154,24 @@ impl Rewriter {
         if !self.used.contains(&index) {
             self.used.push(index);
         }
-        schema.insert("$ref".into(), self.definitions.respell(reference).into());
+        schema.insert(
+            "$ref".into(),
+            self.definitions.rewrite_reference(reference).into(),
+        );
     }
 
-    fn children(&mut self, schema: &mut Keywords, role: Role) -> Outcome {
+    fn children(&mut self, schema: &mut Keywords, role: RewriteRole) -> RewriteResult {
         let mut outcome = Ok(());
         keywords::for_each_subschema_mut(schema, &mut |keyword, child| {
-            let role = match role == Role::Condition || is_condition(keyword) {
-                true => Role::Condition,
-                false => Role::Value,
+            let role = match role == RewriteRole::Condition || is_condition(keyword) {
+                true => RewriteRole::Condition,
+                false => RewriteRole::Value,
             };
             if outcome.is_ok() && !stays_boolean(keyword, child) {
                 outcome = self.schema(child, role);
             }
         });
-        resolve::settle_unevaluated(schema);
+        resolve::simplify_unevaluated(schema);
         outcome
     }
 }
@@ -193,12 +196,12 @@ fn has_properties(schema: &Keywords) -> bool {
 /// Refuses the keys that an object does not name.
 ///
 /// Below the root, a bare `{"type": "object"}` stays open: it is how authors write "any object".
-fn close(schema: &mut Keywords, role: Role) {
-    if role == Role::Root && !keywords::has_assertions(schema) {
+fn close(schema: &mut Keywords, role: RewriteRole) {
+    if role == RewriteRole::Root && !keywords::has_assertions(schema) {
         schema.insert("type".into(), "object".into());
         schema.insert("additionalProperties".into(), true.into());
     }
-    if (role == Role::Root || has_properties(schema))
+    if (role == RewriteRole::Root || has_properties(schema))
         && !schema.contains_key("unevaluatedProperties")
         && !schema.contains_key("additionalProperties")
     {

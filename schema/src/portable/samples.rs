@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::canonical;
 use crate::keywords::{self, Keywords};
 
-pub(super) fn settle(schema: &mut Keywords) {
+pub(super) fn normalize(schema: &mut Keywords) {
     if schema.get("format").is_some_and(|format| format == "float") {
         let is_bound = |keyword: &str| keywords::applies_to(keyword) == Some("number");
         for (_, bound) in schema.iter_mut().filter(|(keyword, _)| is_bound(keyword)) {
@@ -16,19 +16,19 @@ pub(super) fn settle(schema: &mut Keywords) {
         }
     }
     if let Some(mut default) = schema.get_mut("default").map(Value::take) {
-        settle_value(&mut default, &[schema]);
+        normalize_value(&mut default, &[schema]);
         schema["default"] = default;
     }
     if let Some(mut examples) = schema.get_mut("examples").map(Value::take) {
         for example in examples.as_array_mut().into_iter().flatten() {
-            settle_value(example, &[schema]);
+            normalize_value(example, &[schema]);
         }
         schema["examples"] = examples;
     }
 }
 
 /// `schemas` are those that may describe `value`.
-fn settle_value(value: &mut Value, schemas: &[&Keywords]) {
+fn normalize_value(value: &mut Value, schemas: &[&Keywords]) {
     let branches = schemas
         .iter()
         .filter_map(|schema| keywords::branches(schema))
@@ -41,7 +41,9 @@ fn settle_value(value: &mut Value, schemas: &[&Keywords]) {
                 .iter()
                 .filter_map(|s| s.get("items")?.as_object())
                 .collect();
-            items.iter_mut().for_each(|item| settle_value(item, &inner));
+            items
+                .iter_mut()
+                .for_each(|item| normalize_value(item, &inner));
             // A `HashSet` serialises in a new order in each process.
             if schemas.iter().any(|it| keywords::is_set(it, "uniqueItems")) {
                 items.sort_by_cached_key(canonical::to_string);
@@ -50,7 +52,7 @@ fn settle_value(value: &mut Value, schemas: &[&Keywords]) {
         Value::Object(members) => {
             for (key, member) in members {
                 let inner: Vec<_> = schemas.iter().filter_map(|s| property(s, key)).collect();
-                settle_value(member, &inner);
+                normalize_value(member, &inner);
             }
         }
         Value::Number(number) if number.is_f64() => {

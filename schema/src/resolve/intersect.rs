@@ -31,10 +31,10 @@ pub(crate) fn intersect(schema: &mut Keywords, mut other: Keywords) {
     if [&*schema, &other].into_iter().all(has_assertions) {
         if has_unevaluated(schema) {
             let own = take_assertions(schema);
-            keep_apart(schema, own);
+            push_all_of(schema, own);
         }
         if has_unevaluated(&other) {
-            keep_apart(schema, take_assertions(&mut other));
+            push_all_of(schema, take_assertions(&mut other));
         }
         intersect_values(schema, &mut other);
         intersect_group(schema, &mut other, MEMBERS, members);
@@ -52,14 +52,14 @@ pub(crate) fn intersect(schema: &mut Keywords, mut other: Keywords) {
     if apart.remove("type").is_some() {
         schema.insert("not".into(), json!({}));
     }
-    keep_apart(schema, apart);
+    push_all_of(schema, apart);
 }
 
 fn has_unevaluated(schema: &Keywords) -> bool {
     schema.contains_key("unevaluatedProperties") || schema.contains_key("unevaluatedItems")
 }
 
-fn keep_apart(schema: &mut Keywords, part: Keywords) {
+fn push_all_of(schema: &mut Keywords, part: Keywords) {
     if !part.is_empty()
         && let Value::Array(all) = schema.entry("allOf").or_insert_with(|| json!([]))
     {
@@ -113,7 +113,7 @@ fn intersect_group(
     }
     match join(schema, &theirs) {
         Some(joined) => schema.extend(joined),
-        None => keep_apart(schema, theirs),
+        None => push_all_of(schema, theirs),
     }
 }
 
@@ -248,7 +248,7 @@ pub(crate) fn of_type(name: &str, schema: &Keywords) -> Option<Keywords> {
 }
 
 /// Turns `unevaluated…` into `additionalProperties` or `items` where they mean the same.
-pub(crate) fn settle_unevaluated(schema: &mut Keywords) {
+pub(crate) fn simplify_unevaluated(schema: &mut Keywords) {
     if !has_unevaluated(schema) || IN_PLACE.iter().any(|it| schema.contains_key(*it)) {
         return;
     }

@@ -24,7 +24,7 @@ use serde_json::Value;
 use crate::keywords::{self, Keywords, Slot, is_assertion};
 
 pub(crate) use disjoint::disjoint;
-pub(crate) use intersect::{intersect, of_type, settle_unevaluated, tighten};
+pub(crate) use intersect::{intersect, of_type, simplify_unevaluated, tighten};
 
 /// How deep references and combinators may lead without passing through an object or array.
 const MAX_DEPTH: usize = 64;
@@ -139,7 +139,7 @@ impl<'a> Resolver<'a> {
         depth: usize,
         steps: &mut usize,
     ) -> Result<Resolved, ResolveError> {
-        spend(steps, 1)?;
+        count_steps(steps, 1)?;
         if depth > MAX_DEPTH {
             return Err(ResolveError::TooDeep);
         }
@@ -197,7 +197,7 @@ impl<'a> Resolver<'a> {
     }
 }
 
-fn spend(steps: &mut usize, more: usize) -> Result<(), ResolveError> {
+fn count_steps(steps: &mut usize, more: usize) -> Result<(), ResolveError> {
     *steps = steps.saturating_add(more);
     match *steps > MAX_STEPS {
         true => Err(ResolveError::TooManyForms),
@@ -273,7 +273,7 @@ impl Resolved {
         if is_any(&self.forms) {
             self.forms = other.forms;
         } else if !is_any(&other.forms) {
-            spend(steps, self.forms.len().saturating_mul(other.forms.len()))?;
+            count_steps(steps, self.forms.len().saturating_mul(other.forms.len()))?;
             let both = |a| other.forms.iter().filter_map(move |b| Form::both(a, b));
             self.forms = self.forms.iter().flat_map(both).collect();
         }
@@ -292,7 +292,7 @@ impl Resolved {
                 // If the form has this keyword already, nothing is left for the outer one.
                 form.keywords.entry(keyword).or_insert(value.clone());
             }
-            settle_unevaluated(&mut form.keywords);
+            simplify_unevaluated(&mut form.keywords);
         }
     }
 }

@@ -6,7 +6,7 @@ use mcp_lathe_schema::contract::Contract;
 
 use super::target::{self, Target, is_url};
 use crate::cli::Outcome;
-use crate::cli::generate::{deliver, refuse_overwriting};
+use crate::cli::generate::{refuse_overwriting, write_or_check};
 use crate::cli::output::{Format, printable};
 
 /// Generate a typed Rust client from a server's tools or a contract file
@@ -48,5 +48,5 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     for part in &bindings.untyped {
         eprintln!("warning: left as serde_json::Value: {}", printable(part));
     }
-    deliver(&[(args.out, bindings.source)], args.check, &args.format)
+    write_or_check(&[(args.out, bindings.source)], args.check, &args.format)
 }

@@ -2,12 +2,12 @@
 
 mod bindings;
 mod call;
+mod catalogue;
 mod check;
 mod list;
-mod offer;
 mod paint;
 mod runner;
-mod shape;
+mod schema_view;
 pub mod target;
 
 use super::Outcome;

@@ -35,7 +35,7 @@ pub fn eprint_line(text: &str) {
 }
 
 /// At most `length` bytes of a text, marked where it is cut.
-pub fn clipped(text: &str, length: usize) -> String {
+pub fn truncated(text: &str, length: usize) -> String {
     if text.len() <= length {
         return text.to_owned();
     }

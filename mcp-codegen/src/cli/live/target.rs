@@ -23,7 +23,7 @@ pub struct Target {
     #[arg(last = true)]
     pub command: Vec<OsString>,
     #[command(flatten)]
-    pub access: Access,
+    pub access: ConnectOptions,
 }
 
 impl Target {
@@ -45,10 +45,10 @@ pub fn with_client<T>(
     let runner = Runner::new()?;
     let client = runner
         .wait(settings.connect(transport))?
-        .map_err(|error| advise(error.into()))?;
+        .map_err(|error| with_help(error.into()))?;
     let outcome = runner.wait(work(&client));
     runner.wait(client.close())?;
-    outcome?.map_err(advise)
+    outcome?.map_err(with_help)
 }
 
 pub async fn contract(client: &Client) -> Result<Contract> {
@@ -56,7 +56,7 @@ pub async fn contract(client: &Client) -> Result<Contract> {
 }
 
 /// Adds a hint to an error that a command-line option can fix.
-pub fn advise(error: anyhow::Error) -> anyhow::Error {
+pub fn with_help(error: anyhow::Error) -> anyhow::Error {
     let advice = match error.downcast_ref() {
         Some(ClientError::Unauthorized { .. }) => "pass --login, --token-env or --header",
         Some(ClientError::TimedOut { .. }) => "--timeout sets how long to wait",
@@ -74,7 +74,7 @@ pub fn is_url(text: &str) -> bool {
 /// The options for reaching a server.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reaching the server")]
-pub struct Access {
+pub struct ConnectOptions {
     /// Send a header, as 'Name: value'
     #[arg(short = 'H', long = "header", value_name = "HEADER")]
     headers: Vec<String>,
@@ -110,7 +110,7 @@ fn seconds(text: &str) -> Result<Duration> {
     Ok(duration)
 }
 
-impl Access {
+impl ConnectOptions {
     pub fn settings(&self) -> ClientBuilder {
         let mut settings =
             Client::builder().name(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));

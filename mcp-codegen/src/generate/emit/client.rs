@@ -7,20 +7,20 @@ use super::{Module, doc, pretty};
 use crate::Error;
 use crate::generate::names::{self, Namespace};
 use crate::generate::prose;
-use crate::generate::shape::{Prose, Shape};
+use crate::generate::shape::{Description, Shape};
 
 /// The name of the client struct.
 pub const CLIENT: &str = "Tools";
 
 /// A tool, with the names of its types.
-pub struct Tool<'a> {
+pub struct ToolMethod<'a> {
     pub name: &'a str,
-    pub prose: Prose,
+    pub prose: Description,
     pub arguments: Option<String>,
     pub output: Option<String>,
 }
 
-pub fn emit(module: &Module, tools: &[Tool]) -> Result<Vec<String>, Error> {
+pub fn emit(module: &Module, tools: &[ToolMethod]) -> Result<Vec<String>, Error> {
     let client = format_ident!("{CLIENT}");
     let mut namespace = Namespace::with(["new", "clone"]);
     // If two tools want one method name, the tool whose own name it is gets it.
@@ -56,7 +56,7 @@ pub fn emit(module: &Module, tools: &[Tool]) -> Result<Vec<String>, Error> {
     ])
 }
 
-fn method(module: &Module, tool: &Tool, ident: &str) -> TokenStream {
+fn method(module: &Module, tool: &ToolMethod, ident: &str) -> TokenStream {
     let (name, ident) = (tool.name, format_ident!("{ident}"));
     let mut lines = prose::lines(&tool.prose.0, &|_| false);
     lines.extend((!lines.is_empty()).then(String::new));
@@ -87,7 +87,7 @@ fn method(module: &Module, tool: &Tool, ident: &str) -> TokenStream {
             quote! {
                 let result = #call.await?;
                 if result.is_error == Some(true) {
-                    return Err(mcp_lathe::client::ClientError::Tool(Box::new(result)));
+                    return Err(mcp_lathe::client::ClientError::ToolMethod(Box::new(result)));
                 }
                 Ok(result)
             },

@@ -7,7 +7,7 @@ use quote::{format_ident, quote};
 
 use super::{Module, doc, invocation, literal, type_text};
 use crate::generate::names::{self, Namespace};
-use crate::generate::shape::{Definitions, Origin, Range, Shape, discriminator};
+use crate::generate::shape::{Definitions, IntegerRange, Origin, Shape, discriminator};
 
 pub fn emit(
     module: &Module,
@@ -56,7 +56,7 @@ pub fn emit(
         convert(quote!(#exact), quote!(value));
         match target {
             Shape::String => convert(quote!(&str), quote!(value.into())),
-            Shape::Integer(Range::Either) | Shape::Number if integers < 2 => {
+            Shape::Integer(IntegerRange::Either) | Shape::Number if integers < 2 => {
                 for from in [quote!(i32), quote!(i64), quote!(u64)] {
                     convert(from, quote!(value.into()));
                 }

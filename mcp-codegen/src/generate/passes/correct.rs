@@ -11,7 +11,7 @@ struct Correction {
     #[serde(rename = "in")]
     scope: Scope,
     #[serde(flatten)]
-    change: Change,
+    patch: Patch,
 }
 
 #[derive(Deserialize)]
@@ -28,7 +28,7 @@ enum Scope {
 /// Each applies only where the fault is still present, so a schema fixed upstream is left alone.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Change {
+enum Patch {
     Retype { from: Vec<String>, to: Value },
     Constant { member: String, value: String },
     Implied { member: String, value: String },
@@ -43,15 +43,15 @@ pub fn run(schema: &mut Value) {
         let Some(Value::Object(definitions)) = schema.get_mut(section) else {
             continue;
         };
-        for Correction { scope, change } in &table {
+        for Correction { scope, patch } in &table {
             let names = definitions
                 .keys()
                 .filter(|name| scope.has(name, definitions));
             let mut names: Vec<String> = names.cloned().collect();
             names.sort();
             for name in names {
-                change.apply(&mut definitions[&name]);
-                if let Change::Lift { definition } = change
+                patch.apply(&mut definitions[&name]);
+                if let Patch::Lift { definition } = patch
                     && let Some(nested) = definitions[&name][section].get(definition).cloned()
                 {
                     definitions.entry(definition).or_insert(nested);
@@ -74,7 +74,7 @@ impl Scope {
     }
 }
 
-impl Change {
+impl Patch {
     fn apply(&self, schema: &mut Value) {
         match self {
             Self::Retype { from, to } => visit(schema, &|schema| {
@@ -127,11 +127,11 @@ fn is_open(property: &Map<String, Value>) -> bool {
     !fixed.iter().any(|keyword| property.contains_key(*keyword))
 }
 
-fn visit(value: &mut Value, change: &dyn Fn(&mut Value)) {
-    change(value);
+fn visit(value: &mut Value, patch: &dyn Fn(&mut Value)) {
+    patch(value);
     match value {
-        Value::Object(members) => members.values_mut().for_each(|it| visit(it, change)),
-        Value::Array(items) => items.iter_mut().for_each(|it| visit(it, change)),
+        Value::Object(members) => members.values_mut().for_each(|it| visit(it, patch)),
+        Value::Array(items) => items.iter_mut().for_each(|it| visit(it, patch)),
         _ => {}
     }
 }
@@ -142,10 +142,10 @@ fn only_what_still_has_the_fault_changes() {
     use serde_json::json;
     let result = |kind| json!({ "properties": { "resultType": kind }, "required": ["resultType"] });
     let request = json!({ "properties": { "method": { "const": "new/method" } } });
-    let mended = result(json!({ "const": "later" }));
-    let mut schema = json!({ "$defs": { "NewRequest": request, "NewResult": result(json!({})), "LateRequest": request, "LateResult": mended } });
+    let fixed = result(json!({ "const": "later" }));
+    let mut schema = json!({ "$defs": { "NewRequest": request, "NewResult": result(json!({})), "LateRequest": request, "LateResult": fixed } });
     run(&mut schema);
     let corrected = json!({ "properties": { "resultType": { "const": "complete", "x-implied": "complete" } }, "required": [] });
     assert_eq!(schema["$defs"]["NewResult"], corrected);
-    assert_eq!(schema["$defs"]["LateResult"], mended);
+    assert_eq!(schema["$defs"]["LateResult"], fixed);
 }

@@ -64,7 +64,7 @@ impl<'a> Variants<'a> {
                 let new = |value: &&'a Value| !value.is_null() && self.seen_values.insert(value);
                 self.values.extend(values.iter().filter(new).cloned());
             }
-            (Shape::Ref(name), Some(all)) if dissolves(&all[name].shape) => {
+            (Shape::Ref(name), Some(all)) if is_inlined_in_unions(&all[name].shape) => {
                 self.add(&all[name].shape, definitions);
             }
             _ => self.shapes.push(shape.clone()),
@@ -95,7 +95,7 @@ impl<'a> Variants<'a> {
 }
 
 /// Whether a union that refers to this definition takes over its content instead of the reference.
-fn dissolves(shape: &Shape) -> bool {
+fn is_inlined_in_unions(shape: &Shape) -> bool {
     !matches!(shape, Shape::Object(_) | Shape::Array(_) | Shape::Values(_))
 }
 

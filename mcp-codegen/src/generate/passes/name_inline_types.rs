@@ -7,29 +7,29 @@ use heck::ToSnakeCase;
 use crate::Error;
 use crate::generate::names::{self, Namespace};
 use crate::generate::shape::{
-    Definition, Definitions, Object, Origin, Prose, Shape, discriminator,
+    Definition, Definitions, Description, Object, Origin, Shape, discriminator,
 };
 
 /// Inline shapes share a type if this is equal: the shape, and what it is used as.
-type Key = (Shape, String);
+type SharingKey = (Shape, String);
 
 /// A place where an inline shape stands.
-struct Site {
+struct UseSite {
     parent: String,
     member: Option<String>,
     /// What is added to the parent's name.
     suffix: String,
-    prose: Prose,
+    prose: Description,
 }
 
 pub fn run(definitions: &mut Definitions) -> Result<(), Error> {
     let mut namespace = Namespace::with(definitions.keys());
-    let named = distinctive(definitions);
-    let mut lifted: HashMap<Key, String> = HashMap::new();
+    let named = reusable_definitions(definitions);
+    let mut lifted: HashMap<SharingKey, String> = HashMap::new();
     // Level by level, since a name builds on its parent's.
     let mut level: Vec<String> = definitions.keys().cloned().collect();
     while !level.is_empty() {
-        let mut sites: HashMap<Key, Vec<Site>> = HashMap::new();
+        let mut sites: HashMap<SharingKey, Vec<UseSite>> = HashMap::new();
         let mut order = Vec::new();
         each_site(definitions, &level, &mut |shape, site| {
             let key = key(shape, &site);
@@ -68,7 +68,7 @@ pub fn run(definitions: &mut Definitions) -> Result<(), Error> {
 }
 
 /// The definitions that an equal inline shape may reuse: those that are unique and have several parts.
-fn distinctive(definitions: &Definitions) -> HashMap<Shape, String> {
+fn reusable_definitions(definitions: &Definitions) -> HashMap<Shape, String> {
     let mut names: HashMap<&Shape, Vec<&String>> = HashMap::new();
     for (name, Definition { shape, .. }) in definitions {
         let parts = match shape {
@@ -87,7 +87,7 @@ fn distinctive(definitions: &Definitions) -> HashMap<Shape, String> {
         .collect()
 }
 
-fn key(shape: &Shape, site: &Site) -> Key {
+fn key(shape: &Shape, site: &UseSite) -> SharingKey {
     let role = match (shape, site.member.as_deref()) {
         (Shape::Union(_), _) => String::new(),
         // The parameters of two methods are alike only by chance.
@@ -97,7 +97,7 @@ fn key(shape: &Shape, site: &Site) -> Key {
     (shape.clone(), role)
 }
 
-fn name<'a>(shape: &Shape, sites: &'a [Site], namespace: &Namespace) -> (String, &'a Site) {
+fn name<'a>(shape: &Shape, sites: &'a [UseSite], namespace: &Namespace) -> (String, &'a UseSite) {
     let shortest = sites
         .iter()
         .min_by_key(|it| it.parent.len() + it.suffix.len());
@@ -128,16 +128,16 @@ fn either_name(shape: &Shape) -> Option<String> {
 fn each_site(
     definitions: &mut Definitions,
     level: &[String],
-    visit: &mut dyn FnMut(&mut Shape, Site),
+    visit: &mut dyn FnMut(&mut Shape, UseSite),
 ) {
     for parent in level {
-        let site = |member: Option<&String>, suffix: String, prose: &Prose| Site {
+        let site = |member: Option<&String>, suffix: String, prose: &Description| UseSite {
             parent: parent.clone(),
             member: member.cloned(),
             suffix,
             prose: prose.clone(),
         };
-        let plain = |suffix: &str| site(None, suffix.to_owned(), &Prose::default());
+        let plain = |suffix: &str| site(None, suffix.to_owned(), &Description::default());
         match definitions.get_mut(parent).map(|it| &mut it.shape) {
             Some(Shape::Object(object)) => {
                 let constants: BTreeSet<String> =
@@ -164,7 +164,7 @@ fn each_site(
 }
 
 /// Goes through arrays, maps and nulls to a shape that needs a name.
-fn descend(shape: &mut Shape, mut site: Site, visit: &mut dyn FnMut(&mut Shape, Site)) {
+fn descend(shape: &mut Shape, mut site: UseSite, visit: &mut dyn FnMut(&mut Shape, UseSite)) {
     if shape.is_nominal() {
         return visit(shape, site);
     }

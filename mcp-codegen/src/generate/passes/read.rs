@@ -10,7 +10,8 @@ use super::correct::IMPLIED;
 use crate::Error;
 use crate::generate::names::{self, Namespace};
 use crate::generate::shape::{
-    Definition, Definitions, MAX_DEPTH, Member, Object, Origin, Prose, Range, Shape, refuse, step,
+    Definition, Definitions, Description, IntegerRange, MAX_DEPTH, Member, Object, Origin, Shape,
+    schema_error, step,
 };
 
 /// Where a schema keeps its definitions.
@@ -53,38 +54,34 @@ const BASE_BUDGET: usize = 100_000;
 
 /// Reads a tool's schema as the type `name`. A part with no Rust type becomes `Any`, and its
 /// error goes into `untyped`.
-pub fn tolerantly(
-    root: &Value,
-    name: &str,
-    untyped: &mut Vec<Error>,
-) -> Result<Definitions, Error> {
-    let root = opened(root);
-    let mut reader = Reader::new(&root, Some(untyped));
-    reader.define(String::new(), name);
-    reader.finish()
+pub fn lenient(root: &Value, name: &str, untyped: &mut Vec<Error>) -> Result<Definitions, Error> {
+    let root = allow_unknown_members(root);
+    let mut builder = ShapeBuilder::new(&root, Some(untyped));
+    builder.define(String::new(), name);
+    builder.finish()
 }
 
 pub fn run(root: &Value) -> Result<Definitions, Error> {
-    let root = &opened(root);
-    let mut reader = Reader::new(root, None);
+    let root = &allow_unknown_members(root);
+    let mut builder = ShapeBuilder::new(root, None);
     for section in SECTIONS {
         let pointer = step("", section);
         for name in sorted(root.get(section), &pointer)?.into_keys() {
-            reader.define(step(&pointer, name), name);
+            builder.define(step(&pointer, name), name);
         }
     }
     if TYPE_KEYWORDS.iter().any(|it| root.get(it).is_some()) {
-        reader.define(String::new(), root["title"].as_str().unwrap_or("Root"));
+        builder.define(String::new(), root["title"].as_str().unwrap_or("Root"));
     }
-    if reader.queue.is_empty() {
+    if builder.queue.is_empty() {
         let reason = "this is not a JSON Schema: it has no `$defs`, `definitions` or `type`";
-        return Err(refuse("", reason));
+        return Err(schema_error("", reason));
     }
-    reader.finish()
+    builder.finish()
 }
 
 /// The schema with every object allowing unknown members, so that a newer peer's additions are kept.
-fn opened(schema: &Value) -> Value {
+fn allow_unknown_members(schema: &Value) -> Value {
     fn open(schema: &mut Value) {
         if let Value::Object(keywords) = schema {
             keywords.retain(|keyword, value| keyword != "unevaluatedProperties" || *value != false);
@@ -105,7 +102,7 @@ fn size(schema: &Value) -> usize {
     total
 }
 
-struct Reader<'a> {
+struct ShapeBuilder<'a> {
     root: &'a Value,
     /// How many more subschemas may be read. None once reading has been given up.
     budget: Option<usize>,
@@ -119,7 +116,7 @@ struct Reader<'a> {
     queue: std::collections::VecDeque<(String, String)>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> ShapeBuilder<'a> {
     fn new(root: &'a Value, untyped: Option<&'a mut Vec<Error>>) -> Self {
         Self {
             root,
@@ -158,13 +155,13 @@ impl<'a> Reader<'a> {
     fn shape(&mut self, schema: &Value, at: &str) -> Result<Shape, Error> {
         self.budget = self.budget.and_then(|left| left.checked_sub(1));
         if self.budget.is_none() {
-            return Err(refuse(at, ResolveError::TooManyForms.to_string()));
+            return Err(schema_error(at, ResolveError::TooManyForms.to_string()));
         }
         // Only a recursive intersection can nest deeper than the document is allowed to.
         if self.depth > 2 * MAX_DEPTH {
             self.budget = None;
             let reason = "it extends a type that contains it, so the merged type has no end";
-            return Err(refuse(at, reason));
+            return Err(schema_error(at, reason));
         }
         self.depth += 1;
         let read = self.exact_shape(schema, at);
@@ -183,7 +180,7 @@ impl<'a> Reader<'a> {
             Value::Bool(true) => return Ok(Shape::Any),
             Value::Bool(false) => return Ok(Shape::NEVER),
             Value::Object(keywords) => keywords,
-            _ => return Err(refuse(at, "a schema must be an object or a boolean")),
+            _ => return Err(schema_error(at, "a schema must be an object or a boolean")),
         };
         if keywords::is_never(keywords) {
             return Ok(Shape::NEVER);
@@ -199,7 +196,7 @@ impl<'a> Reader<'a> {
             .get("allOf")
             .map(|all| list(all, &step(at, "allOf")));
         let all = all.transpose()?.unwrap_or_default().iter().enumerate();
-        let all = Vec::from_iter(all.filter(|(_, part)| says_something(part)));
+        let all = Vec::from_iter(all.filter(|(_, part)| constrains(part)));
         match (&parts[..], &all[..]) {
             ([], []) => Ok(Shape::Any),
             ([], [(index, only)]) => self.shape(only, &format!("{at}/allOf/{index}")),
@@ -224,7 +221,7 @@ impl<'a> Reader<'a> {
         }
         let resolved = Resolver::new(self.root).resolve(schema);
         let forms = resolved
-            .map_err(|error| refuse(at, error.to_string()))?
+            .map_err(|error| schema_error(at, error.to_string()))?
             .forms;
         let shapes = forms.into_iter().map(|form| self.form(form, at));
         let mut shapes = shapes.collect::<Result<Vec<_>, _>>()?;
@@ -268,7 +265,7 @@ impl<'a> Reader<'a> {
             return Ok(());
         };
         let reason = format!("`{keyword}` has no Rust type: {reason}");
-        Err(refuse(&step(at, keyword), reason))
+        Err(schema_error(&step(at, keyword), reason))
     }
 
     fn reference(&mut self, target: &Value, at: &str) -> Result<Shape, Error> {
@@ -278,7 +275,7 @@ impl<'a> Reader<'a> {
                 true => format!("the reference {target} is dangling"),
                 false => format!("{target} is not a reference into this file, and none is fetched"),
             };
-            return Err(refuse(at, reason));
+            return Err(schema_error(at, reason));
         };
         let name = pointer.rsplit('/').next().filter(|name| !name.is_empty());
         let name = name.unwrap_or("Root").to_owned();
@@ -310,12 +307,12 @@ impl<'a> Reader<'a> {
             "object" => self.object(schema, at)?,
             "array" if schema["items"].is_array() => {
                 let reason = "an item's type cannot depend on its position";
-                return Err(refuse(&step(at, "items"), reason));
+                return Err(schema_error(&step(at, "items"), reason));
             }
             "array" => Shape::Array(Box::new(self.nested(schema, "items", at)?)),
             _ => {
                 let reason = format!("{name} is not a JSON type");
-                return Err(refuse(&step(at, "type"), reason));
+                return Err(schema_error(&step(at, "type"), reason));
             }
         })
     }
@@ -346,10 +343,12 @@ impl<'a> Reader<'a> {
         let at = step(at, "required");
         let names = schema.get("required").map(|it| list(it, &at)).transpose()?;
         for name in names.unwrap_or_default() {
-            let name = name.as_str().ok_or_else(|| refuse(&at, "expected names"))?;
+            let name = name
+                .as_str()
+                .ok_or_else(|| schema_error(&at, "expected names"))?;
             members.entry(name.to_owned()).or_insert_with(|| Member {
                 shape: rest.clone(),
-                prose: Prose::default(),
+                prose: Description::default(),
                 implied: None,
             });
             required.extend(seen.insert(name).then(|| name.to_owned()));
@@ -363,17 +362,17 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn range(schema: &Value) -> Range {
+fn range(schema: &Value) -> IntegerRange {
     let bound = |keywords: [&str; 2]| keywords.iter().find_map(|it| schema[it].as_f64());
     let low = bound(["minimum", "exclusiveMinimum"]).unwrap_or(f64::MIN);
     let high = bound(["maximum", "exclusiveMaximum"]).unwrap_or(f64::MAX);
     if low >= 0.0 {
-        Range::Unsigned
+        IntegerRange::Unsigned
     } else if high < i64::MAX as f64 || matches!(schema["format"].as_str(), Some("int32" | "int64"))
     {
-        Range::Signed
+        IntegerRange::Signed
     } else {
-        Range::Either
+        IntegerRange::Either
     }
 }
 
@@ -383,7 +382,7 @@ fn values(listed: &[Value]) -> Shape {
     Shape::Values(values)
 }
 
-fn says_something(schema: &Value) -> bool {
+fn constrains(schema: &Value) -> bool {
     match schema {
         Value::Object(keywords) => keywords::has_assertions(keywords),
         other => *other != true,
@@ -398,14 +397,14 @@ fn annotation<'a>(schema: &'a Value, keyword: &str) -> Option<&'a str> {
         .or_else(|| parts.find_map(|part| annotation(part, keyword)))
 }
 
-fn prose(schema: &Value) -> Prose {
+fn prose(schema: &Value) -> Description {
     let description = annotation(schema, "description");
-    Prose(description.unwrap_or_default().to_owned())
+    Description(description.unwrap_or_default().to_owned())
 }
 
 fn list<'a>(value: &'a Value, at: &str) -> Result<&'a [Value], Error> {
     let items = value.as_array().map(Vec::as_slice);
-    items.ok_or_else(|| refuse(at, "expected an array"))
+    items.ok_or_else(|| schema_error(at, "expected an array"))
 }
 
 /// An object's members by name, so that their order in the file has no effect.
@@ -413,7 +412,7 @@ fn sorted<'a>(value: Option<&'a Value>, at: &str) -> Result<BTreeMap<&'a str, &'
     match value {
         None => Ok(BTreeMap::new()),
         Some(Value::Object(members)) => Ok(members.iter().map(|(k, v)| (k.as_str(), v)).collect()),
-        Some(_) => Err(refuse(at, "expected an object")),
+        Some(_) => Err(schema_error(at, "expected an object")),
     }
 }
 

@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use mcp_lathe_schema::resolve::ResolveError;
 
 use crate::Error;
-use crate::generate::shape::{Definitions, MAX_DEPTH, Shape, refuse};
+use crate::generate::shape::{Definitions, MAX_DEPTH, Shape, schema_error};
 
 pub fn run(definitions: &mut Definitions) -> Result<(), Error> {
     let mut heights = HashMap::new();
     for definition in definitions.values() {
         if height(&definition.shape, definitions, &mut heights, 0).is_none() {
             let reason = ResolveError::TooDeep.to_string();
-            return Err(refuse(definition.pointer(), reason));
+            return Err(schema_error(definition.pointer(), reason));
         }
     }
     Ok(())

@@ -1,4 +1,4 @@
-use crate::lint::{Check, Rule, Severity, Tool};
+use crate::lint::{Check, Rule, Severity, LintedTool};
 
 const LIMIT: usize = 2_048;
 
@@ -10,7 +10,7 @@ pub(super) const RULE: Rule = Rule {
     check: Check::Tool(check),
 };
 
-fn check(tool: &Tool<'_>) -> Option<String> {
+fn check(tool: &LintedTool<'_>) -> Option<String> {
     // Hosts are written in JavaScript, which counts UTF-16 units.
     let length = tool.definition["description"]
         .as_str()?

@@ -1,4 +1,4 @@
-use crate::lint::{Check, Rule, Severity, Tool};
+use crate::lint::{Check, Rule, Severity, LintedTool};
 
 pub(super) const RULE: Rule = Rule {
     id: "duplicate-name",
@@ -8,7 +8,7 @@ pub(super) const RULE: Rule = Rule {
     check: Check::Tool(check),
 };
 
-fn check(tool: &Tool<'_>) -> Option<String> {
+fn check(tool: &LintedTool<'_>) -> Option<String> {
     tool.repeated
         .then(|| "an earlier tool has this name".into())
 }

@@ -1,4 +1,4 @@
-use crate::lint::{Check, Rule, Severity, Tool};
+use crate::lint::{Check, Rule, Severity, LintedTool};
 
 pub(super) const RULE: Rule = Rule {
     id: "name-characters",
@@ -9,7 +9,7 @@ pub(super) const RULE: Rule = Rule {
     check: Check::Tool(check),
 };
 
-fn check(tool: &Tool<'_>) -> Option<String> {
+fn check(tool: &LintedTool<'_>) -> Option<String> {
     let allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
     match tool.name.chars().find(|c| !allowed(*c)) {
         Some(c) => Some(format!(

@@ -1,4 +1,4 @@
-use crate::lint::{Check, Rule, Severity, Tool};
+use crate::lint::{Check, Rule, Severity, LintedTool};
 
 const LIMIT: usize = 60;
 
@@ -11,7 +11,7 @@ pub(super) const RULE: Rule = Rule {
     check: Check::Tool(check),
 };
 
-fn check(tool: &Tool<'_>) -> Option<String> {
+fn check(tool: &LintedTool<'_>) -> Option<String> {
     let (server, own) = (tool.server.chars().count(), tool.name.chars().count());
     (server + own > LIMIT).then(|| format!("the name has {own} characters and hosts put the server's {server} before it; keep the two to {LIMIT}"))
 }

@@ -1,5 +1,5 @@
 use crate::canonical;
-use crate::lint::{Check, Rule, Severity, Tool};
+use crate::lint::{Check, Rule, Severity, LintedTool};
 
 const LIMIT: usize = 5_000;
 
@@ -12,7 +12,7 @@ pub(super) const RULE: Rule = Rule {
     check: Check::Tool(check),
 };
 
-fn check(tool: &Tool<'_>) -> Option<String> {
+fn check(tool: &LintedTool<'_>) -> Option<String> {
     let size = canonical::to_string(&tool.definition["inputSchema"]).len();
     (size > LIMIT).then(|| format!("the input schema has {size} bytes; keep it to {LIMIT}"))
 }

@@ -8,7 +8,7 @@ use mcp_codegen::files;
 use mcp_lathe_schema::keywords::type_of;
 use serde_json::{Map, Value, json};
 
-use crate::cli::live::shape::Shape;
+use crate::cli::live::schema_view::SchemaView;
 
 /// The most dots in a key. No server reads arguments that nest deeper.
 const MAX_DOTS: usize = 64;
@@ -48,11 +48,11 @@ pub fn build(schema: &Value, given: Option<Value>, words: &[String]) -> Result<V
             !key.is_empty() && key.matches('.').count() <= MAX_DOTS,
             "`{word}` has no usable key"
         );
-        let (slot, shape) = locate(&mut arguments, Shape::of(schema), key, is_json)?;
+        let (slot, shape) = locate(&mut arguments, SchemaView::of(schema), key, is_json)?;
         let value = match is_json {
             true => serde_json::from_str(text)
                 .with_context(|| format!("the value of {key} is not JSON"))?,
-            false => typed(&shape, text).with_context(|| format!("bad value for {key}"))?,
+            false => parse_value(&shape, text).with_context(|| format!("bad value for {key}"))?,
         };
         match (keys.insert(key), slot, value) {
             (true, slot, value) => *slot = value,
@@ -66,10 +66,10 @@ pub fn build(schema: &Value, given: Option<Value>, words: &[String]) -> Result<V
 /// The place for a key's value. A dot leads into an object, unless it is part of a member's name.
 fn locate<'v, 's>(
     object: &'v mut Map<String, Value>,
-    shape: Shape<'s>,
+    shape: SchemaView<'s>,
     key: &str,
-    forced: bool,
-) -> Result<(&'v mut Value, Shape<'s>)> {
+    allow_unknown: bool,
+) -> Result<(&'v mut Value, SchemaView<'s>)> {
     let fields = shape.fields();
     let field = |name: &str| Some(fields.iter().find(|it| it.name == name)?.shape.clone());
     let nested = key
@@ -80,7 +80,7 @@ fn locate<'v, 's>(
         .keyword("additionalProperties")
         .or_else(|| shape.keyword("patternProperties"));
     // A server whose schema does not mention other keys usually ignores them, which would hide a typo.
-    if field(name).is_none() && !fields.is_empty() && others.is_none() && !forced {
+    if field(name).is_none() && !fields.is_empty() && others.is_none() && !allow_unknown {
         let known = Vec::from_iter(fields.iter().map(|field| field.name.as_str())).join(", ");
         bail!(
             "there is no argument {name}, only {known}; to send it anyway, write it as KEY:=JSON"
@@ -97,19 +97,19 @@ fn locate<'v, 's>(
     let object = slot
         .as_object_mut()
         .with_context(|| format!("{name} is given both as a value and as an object"))?;
-    locate(object, member, inner, forced)
+    locate(object, member, inner, allow_unknown)
 }
 
 /// Reads text as the value that a schema expects. Where a list is expected, one item will do.
-pub fn typed(shape: &Shape<'_>, text: &str) -> Result<Value> {
-    let mut value = single(shape, text);
+pub fn parse_value(shape: &SchemaView<'_>, text: &str) -> Result<Value> {
+    let mut value = parse_single(shape, text);
     if value.is_none() && shape.types().contains(&"array") && !text.starts_with('[') {
-        value = single(&shape.items(), text).map(|item| json!([item]));
+        value = parse_single(&shape.items(), text).map(|item| json!([item]));
     }
     value.with_context(|| format!("expected {}, got {text:?}", shape.notation(1)))
 }
 
-fn single(shape: &Shape<'_>, text: &str) -> Option<Value> {
+fn parse_single(shape: &SchemaView<'_>, text: &str) -> Option<Value> {
     let types = shape.types();
     let takes = |kind| types.is_empty() || types.contains(&kind);
     let fits = |value: &Value| match type_of(value) {

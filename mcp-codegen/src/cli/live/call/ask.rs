@@ -9,37 +9,37 @@ use mcp_lathe::client::{Answer, ClientBuilder, HandlerError};
 use mcp_lathe::types::{ElicitRequestFormParams, ElicitRequestUrlParams};
 use serde_json::{Map, Value, json};
 
-use super::arguments::typed;
-use crate::cli::live::offer::text;
+use super::arguments::parse_value;
+use crate::cli::live::catalogue::text;
 use crate::cli::live::paint::{eprint_line, line};
-use crate::cli::live::shape::{Field, Shape};
+use crate::cli::live::schema_view::{Property, SchemaView};
 use crate::cli::live::target::{is_url, open_in_browser};
 use crate::cli::output::printable;
 
 /// Declares elicitation only if somebody is there to answer.
-pub fn declare(mut settings: ClientBuilder, answers: &[String]) -> Result<ClientBuilder> {
+pub fn register_handlers(mut settings: ClientBuilder, answers: &[String]) -> Result<ClientBuilder> {
     let pairs = answers
         .iter()
         .map(|pair| pair.split_once('=').context("write --answer as KEY=VALUE"));
     let given: HashMap<String, String> = pairs
         .map(|pair| pair.map(|(k, v)| (k.into(), v.into())))
         .collect::<Result<_>>()?;
-    let attended = io::stdin().is_terminal() && io::stderr().is_terminal();
-    if attended || !given.is_empty() {
+    let interactive = io::stdin().is_terminal() && io::stderr().is_terminal();
+    if interactive || !given.is_empty() {
         let given = Arc::new(given);
         settings = settings.on_form(move |form| {
             let given = given.clone();
-            in_turn(move || fill(&form, &given, attended))
+            ask_serially(move || fill(&form, &given, interactive))
         });
     }
-    if attended {
-        settings = settings.on_url(|request| in_turn(move || visit(&request)));
+    if interactive {
+        settings = settings.on_url(|request| ask_serially(move || visit(&request)));
     }
     Ok(settings)
 }
 
 /// Asks one question at a time: an older server may send several at once, and there is one terminal.
-async fn in_turn(
+async fn ask_serially(
     ask: impl FnOnce() -> Result<Answer> + Send + 'static,
 ) -> Result<Answer, HandlerError> {
     static TERMINAL: Mutex<()> = Mutex::new(());
@@ -86,16 +86,16 @@ fn yes_or_no(reply: &str) -> Option<bool> {
 fn fill(
     form: &ElicitRequestFormParams,
     given: &HashMap<String, String>,
-    attended: bool,
+    interactive: bool,
 ) -> Result<Answer> {
     eprintln!("The server asks: {}", printable(&form.message));
     let schema = json!(form.requested_schema);
-    let (known, open): (Vec<_>, Vec<_>) = Shape::of(&schema)
+    let (known, open): (Vec<_>, Vec<_>) = SchemaView::of(&schema)
         .fields()
         .into_iter()
         .partition(|field| given.contains_key(&field.name));
     if known.is_empty() {
-        if !attended {
+        if !interactive {
             let fields = Vec::from_iter(open.iter().map(|field| field.notation(1))).join(", ");
             bail!("no --answer is for this form, which has {{{fields}}}");
         }
@@ -112,7 +112,7 @@ fn fill(
     }
     for field in open {
         let needed = field.required && field.shape.keyword("default").is_none();
-        if attended {
+        if interactive {
             match ask_field(&field, needed)? {
                 Ok(value) => content.extend(value.map(|value| (field.name.to_owned(), value))),
                 Err(refusal) => return Ok(refusal),
@@ -124,7 +124,7 @@ fn fill(
     Ok(Answer::Accept(content.into()))
 }
 
-fn ask_field(field: &Field<'_>, needed: bool) -> Result<Result<Option<Value>, Answer>> {
+fn ask_field(field: &Property<'_>, needed: bool) -> Result<Result<Option<Value>, Answer>> {
     let shape = &field.shape;
     if let Some(about) = shape.keyword("description").or(shape.keyword("title")) {
         eprintln!("  {}", line(text(about)));
@@ -143,7 +143,7 @@ fn ask_field(field: &Field<'_>, needed: bool) -> Result<Result<Option<Value>, An
 }
 
 /// Parses the reply for one field. A form's lists hold only enum values, so commas separate them.
-fn value(shape: &Shape<'_>, reply: &str) -> Result<Value> {
+fn value(shape: &SchemaView<'_>, reply: &str) -> Result<Value> {
     if shape.types() == ["boolean"] {
         return Ok(yes_or_no(reply).context("expected yes or no")?.into());
     }
@@ -151,7 +151,7 @@ fn value(shape: &Shape<'_>, reply: &str) -> Result<Value> {
         let parse = |item: &str| value(&shape.items(), item.trim());
         return reply.split(',').map(parse).collect();
     }
-    let (value, choices) = (typed(shape, reply)?, shape.choices());
+    let (value, choices) = (parse_value(shape, reply)?, shape.choices());
     anyhow::ensure!(
         choices.is_empty() || choices.contains(&&value),
         "expected {}",

@@ -9,7 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use mcp_lathe::types::CallToolResult;
 use serde_json::json;
 
-use crate::cli::live::offer::text;
+use crate::cli::live::catalogue::text;
 use crate::cli::live::paint::eprint_line;
 use crate::cli::output::{print, printable};
 
@@ -29,7 +29,7 @@ const EXTENSIONS: [(&str, &str); 12] = [
     ("text/plain", "txt"),
 ];
 
-pub fn present(result: &CallToolResult, tool: &str, folder: &Path, only_save: bool) -> Result<()> {
+pub fn show(result: &CallToolResult, tool: &str, folder: &Path, only_save: bool) -> Result<()> {
     let mut texts = Vec::new();
     let mut saved = Ok(());
     for block in result.content.iter().map(|block| json!(block)) {

@@ -12,8 +12,8 @@ use mcp_lathe::types::{CallToolResult, ProgressNotificationParams};
 use mcp_lathe_schema::tasks::Task;
 use serde_json::Value;
 
-use super::paint::{clipped, eprint_line};
-use super::target::{self, Access};
+use super::paint::{eprint_line, truncated};
+use super::target::{self, ConnectOptions};
 use crate::cli::Outcome;
 use crate::cli::output::Format;
 
@@ -51,7 +51,7 @@ pub struct Args {
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
-    access: Access,
+    access: ConnectOptions,
 }
 
 pub fn run(mut args: Args) -> Result<Outcome> {
@@ -59,7 +59,7 @@ pub fn run(mut args: Args) -> Result<Outcome> {
     let url = position.map(|index| args.words.remove(index));
     let transport = args.access.transport(url.as_deref(), &args.command)?;
     let given = args.args_file.as_deref().map(arguments::read).transpose()?;
-    let settings = ask::declare(args.access.settings(), &args.answers)?;
+    let settings = ask::register_handlers(args.access.settings(), &args.answers)?;
     let result = target::with_client(settings, transport, async |client| {
         call(client, &args, given).await
     })?;
@@ -69,7 +69,7 @@ pub fn run(mut args: Args) -> Result<Outcome> {
     }
     if !args.format.json || args.out_dir.is_some() {
         let folder = args.out_dir.unwrap_or_default();
-        content::present(&result, &args.tool, &folder, args.format.json)?;
+        content::show(&result, &args.tool, &folder, args.format.json)?;
     }
     Ok(Outcome::findings_if(result.failed()))
 }
@@ -104,7 +104,7 @@ async fn call(client: &Client, args: &Args, given: Option<Value>) -> Result<Call
             }
             (ClientError::Rpc(_), _) if listed.is_none() && !tools.is_empty() => {
                 let names = Vec::from_iter(tools.iter().filter_map(|tool| tool["name"].as_str()));
-                format!("the server lists {}", clipped(&names.join(", "), 600))
+                format!("the server lists {}", truncated(&names.join(", "), 600))
             }
             _ => return error.into(),
         };

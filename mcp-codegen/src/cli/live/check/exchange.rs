@@ -4,7 +4,7 @@ use mcp_lathe::client::{RawRequest, RawResponse};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use crate::cli::live::paint::clipped;
+use crate::cli::live::paint::truncated;
 
 /// The response headers that rules look at. Others are not shown, since they may hold cookies.
 const SHOWN_HEADERS: [&str; 2] = ["allow", "mcp-session-id"];
@@ -74,7 +74,7 @@ impl Exchange {
             }
         }
         if self.request.message.is_object() {
-            lines.push(clipped(&self.request.message.to_string(), SHOWN_BYTES));
+            lines.push(truncated(&self.request.message.to_string(), SHOWN_BYTES));
         }
         lines
     }
@@ -88,7 +88,8 @@ impl Exchange {
         let headers = SHOWN_HEADERS
             .iter()
             .filter_map(|name| Some(format!("{name}: {}", response.header(name)?)));
-        let body = Some(clipped(response.body.trim(), SHOWN_BYTES)).filter(|body| !body.is_empty());
+        let body =
+            Some(truncated(response.body.trim(), SHOWN_BYTES)).filter(|body| !body.is_empty());
         status.into_iter().chain(headers).chain(body).collect()
     }
 }

@@ -1,13 +1,13 @@
+mod context;
 mod exchange;
 mod report;
 mod rules;
-mod survey;
 
 use super::target::Target;
 use crate::cli::Outcome;
 use crate::cli::output::{self, Format};
-use report::{Report, Status};
-use survey::Survey;
+use context::CheckContext;
+use report::{CheckReport, Status};
 
 /// Check that a server keeps the rules of the stateless revision, 2026-07-28
 ///
@@ -31,9 +31,9 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
         args.target.access.protocol.is_none(),
         "check always speaks the latest revision; leave out --protocol"
     );
-    let survey = Survey::take(&args.target)?;
-    let report = Report::on(&survey);
-    survey.close()?;
+    let context = CheckContext::collect(&args.target)?;
+    let report = CheckReport::on(&context);
+    context.close()?;
     let report = report?;
     if args.format.json {
         args.format.print(&report, "")?;

@@ -2,14 +2,14 @@
 
 use serde::Serialize;
 
-use super::rules::{self, Fault, Rule, Severity, Verdict};
-use super::survey::Survey;
-use crate::cli::live::offer::Offer;
+use super::context::CheckContext;
+use super::rules::{self, Finding, Level, Rule, Verdict};
+use crate::cli::live::catalogue::Catalogue;
 use crate::cli::live::paint::{BOLD, DIM, GREEN, RED, YELLOW, line, paint};
 
 const SPEC: &str = "https://modelcontextprotocol.io/specification/2026-07-28/";
 /// How many findings of one rule the text report shows. The JSON report has them all.
-const SHOWN_FAULTS: usize = 20;
+const SHOWN_FINDINGS: usize = 20;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -21,15 +21,15 @@ pub enum Status {
 }
 
 #[derive(Serialize)]
-pub struct Report {
+pub struct CheckReport {
     server: Option<String>,
     /// The revision that an ordinary client ends up speaking.
     revision: Option<&'static str>,
-    rules: Vec<Entry>,
+    rules: Vec<RuleReport>,
 }
 
 #[derive(Serialize)]
-struct Entry {
+struct RuleReport {
     id: &'static str,
     status: Status,
     rule: &'static str,
@@ -37,19 +37,22 @@ struct Entry {
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    findings: Vec<Fault>,
+    findings: Vec<Finding>,
     #[serde(skip_serializing_if = "Option::is_none")]
     fix: Option<&'static str>,
 }
 
-impl Report {
-    pub fn on(survey: &Survey) -> anyhow::Result<Self> {
+impl CheckReport {
+    pub fn on(context: &CheckContext) -> anyhow::Result<Self> {
         let entries = rules::ALL
             .iter()
-            .map(|rule| Ok(Entry::new(rule, rule.judge(survey)?)));
+            .map(|rule| Ok(RuleReport::new(rule, rule.evaluate(context)?)));
         Ok(Self {
-            server: survey.offer.as_ref().map(Offer::title),
-            revision: survey.offer.as_ref().map(|offer| offer.protocol_version),
+            server: context.catalogue.as_ref().map(Catalogue::title),
+            revision: context
+                .catalogue
+                .as_ref()
+                .map(|catalogue| catalogue.protocol_version),
             rules: entries.collect::<anyhow::Result<_>>()?,
         })
     }
@@ -66,9 +69,9 @@ impl Report {
         if let (Some(server), Some(revision)) = (&self.server, self.revision) {
             lines.push(format!("{}, speaking {revision}\n", paint(BOLD, server)));
         }
-        lines.extend(self.rules.iter().map(Entry::summary));
+        lines.extend(self.rules.iter().map(RuleReport::summary));
         let with_findings = self.rules.iter().filter(|entry| !entry.findings.is_empty());
-        lines.extend(with_findings.flat_map(Entry::details));
+        lines.extend(with_findings.flat_map(RuleReport::details));
         let [passed, failed, warned, skipped] =
             [Status::Pass, Status::Fail, Status::Warn, Status::Skip]
                 .map(|status| self.count(status));
@@ -79,13 +82,15 @@ impl Report {
     }
 }
 
-impl Entry {
+impl RuleReport {
     fn new(rule: &Rule, verdict: Verdict) -> Self {
-        let (status, reason, findings) = match (verdict, rule.severity) {
+        let (status, reason, findings) = match (verdict, rule.level) {
             (Verdict::Skipped(reason), _) => (Status::Skip, Some(reason), Vec::new()),
-            (Verdict::Judged(faults), _) if faults.is_empty() => (Status::Pass, None, faults),
-            (Verdict::Judged(faults), Severity::Must) => (Status::Fail, None, faults),
-            (Verdict::Judged(faults), Severity::Should) => (Status::Warn, None, faults),
+            (Verdict::Checked(findings), _) if findings.is_empty() => {
+                (Status::Pass, None, findings)
+            }
+            (Verdict::Checked(findings), Level::Must) => (Status::Fail, None, findings),
+            (Verdict::Checked(findings), Level::Should) => (Status::Warn, None, findings),
         };
         Self {
             id: rule.id,
@@ -119,9 +124,9 @@ impl Entry {
         let (label, id) = (self.label(), paint(BOLD, self.id));
         let mut lines = vec![format!("\n{label} {id}: {}", self.rule)];
         let mut previous = Vec::new();
-        for fault in self.findings.iter().take(SHOWN_FAULTS) {
-            lines.push(format!("  - {}", line(&fault.message)));
-            for exchange in &fault.exchanges {
+        for finding in self.findings.iter().take(SHOWN_FINDINGS) {
+            lines.push(format!("  - {}", line(&finding.message)));
+            for exchange in &finding.exchanges {
                 let mut transcript = Vec::new();
                 for (mark, texts) in [('>', exchange.sent()), ('<', exchange.received())] {
                     transcript.extend(texts.iter().map(|it| paint(DIM, &format!("{mark} {it}"))));
@@ -132,7 +137,7 @@ impl Entry {
                 }
             }
         }
-        let hidden = self.findings.len().saturating_sub(SHOWN_FAULTS);
+        let hidden = self.findings.len().saturating_sub(SHOWN_FINDINGS);
         if hidden > 0 {
             lines.push(format!("  and {hidden} more, which --json shows"));
         }

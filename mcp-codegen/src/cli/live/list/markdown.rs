@@ -5,15 +5,15 @@ use mcp_lathe_schema::keywords::elements;
 use serde_json::Value;
 
 use super::{Signature, heading, notes};
-use crate::cli::live::offer::{Offer, text};
+use crate::cli::live::catalogue::{Catalogue, text};
 use crate::cli::live::paint::line;
-use crate::cli::live::shape::Shape;
+use crate::cli::live::schema_view::SchemaView;
 use crate::cli::output::printable;
 
-pub fn reference(offer: &Offer) -> String {
-    let mut blocks = vec![format!("# {}", inline(&offer.title()))];
-    blocks.extend(offer.instructions.as_deref().map(paragraphs));
-    for (kind, items) in offer.lists() {
+pub fn reference(catalogue: &Catalogue) -> String {
+    let mut blocks = vec![format!("# {}", inline(&catalogue.title()))];
+    blocks.extend(catalogue.instructions.as_deref().map(paragraphs));
+    for (kind, items) in catalogue.lists() {
         blocks.push(format!("## {}", heading(kind)));
         for item in items {
             let signature = Signature::of(kind, item);
@@ -43,7 +43,7 @@ fn parameter_rows(kind: ListKind, item: &Value) -> String {
 }
 
 fn property_rows(schema: &Value) -> String {
-    let rows = Shape::of(schema).fields().into_iter().map(|it| {
+    let rows = SchemaView::of(schema).fields().into_iter().map(|it| {
         let description = it.shape.keyword("description").map_or("", text);
         row(&it.name, &it.shape.notation(2), it.required, description)
     });

@@ -7,9 +7,9 @@ use mcp_lathe::client::ListKind;
 use mcp_lathe_schema::keywords::elements;
 use serde_json::{Map, Value, json};
 
-use super::offer::{Offer, text};
+use super::catalogue::{Catalogue, text};
 use super::paint::line;
-use super::shape::Shape;
+use super::schema_view::SchemaView;
 use super::target::{self, Target};
 use crate::cli::Outcome;
 use crate::cli::output::{self, Format, escape_controls};
@@ -42,30 +42,30 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
         args.out.is_none() || args.markdown || args.contract,
         "--out needs --markdown or --contract"
     );
-    let offer = || args.target.with_client(Offer::of);
+    let catalogue = || args.target.with_client(Catalogue::of);
     let document = if args.markdown {
-        markdown::reference(&offer()?)
+        markdown::reference(&catalogue()?)
     } else if args.contract {
         escape_controls(&args.target.with_client(target::contract)?.to_string())
     } else if args.format.json {
-        let offer = offer()?;
-        let mut report = json!(offer);
+        let catalogue = catalogue()?;
+        let mut report = json!(catalogue);
         for kind in ListKind::ALL {
-            let sizes = offer
+            let sizes = catalogue
                 .items(kind)
                 .iter()
                 .map(|item| (identity(item), json!(prompt_bytes(item))));
             report["promptBytes"][kind.member()] = Value::from_iter(sizes);
         }
-        return args.format.print(&report, "").map(|()| Outcome::Fine);
+        return args.format.print(&report, "").map(|()| Outcome::Success);
     } else {
-        summary::of(&offer()?)
+        summary::of(&catalogue()?)
     };
     match &args.out {
         Some(path) => mcp_codegen::files::write_atomic(path, document)?,
         None => output::print(&document)?,
     }
-    Ok(Outcome::Fine)
+    Ok(Outcome::Success)
 }
 
 fn heading(kind: ListKind) -> &'static str {
@@ -115,10 +115,10 @@ impl Signature {
         const DEPTH: usize = 2;
         let (parameters, returns) = match kind {
             ListKind::Tools => {
-                let fields = Shape::of(&item["inputSchema"]).fields();
+                let fields = SchemaView::of(&item["inputSchema"]).fields();
                 let parameters = fields.iter().map(|field| field.notation(DEPTH));
                 let output = item.get("outputSchema").filter(|it| it.is_object());
-                let returns = output.map(|schema| Shape::of(schema).notation(DEPTH + 1));
+                let returns = output.map(|schema| SchemaView::of(schema).notation(DEPTH + 1));
                 (Some(parameters.collect()), returns)
             }
             ListKind::Prompts => {

@@ -1,11 +1,11 @@
 use anyhow::Result;
 use std::collections::HashMap;
 
-use super::{Need, Rule, Severity, Survey, Verdict, fault, judged};
+use super::{Need, Rule, Level, CheckContext, Verdict, finding, checked};
 
 pub const RULE: Rule = Rule {
     id: "cache-hints",
-    severity: Severity::Must,
+    level: Level::Must,
     summary: "lists, reads and discovery carry cache hints",
     spec: "server/utilities/caching#cacheable-results",
     fix: "Add `ttlMs` (0 or more) and `cacheScope` (`public` or `private`, alike on all pages). Some hosts drop every tool of a list without them.",
@@ -13,12 +13,12 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-fn check(survey: &Survey) -> Result<Verdict> {
+fn check(context: &CheckContext) -> Result<Verdict> {
     let mut scopes = HashMap::new();
-    let cacheable = survey
+    let cacheable = context
         .results()
         .filter(|(_, result)| result["resultType"] != "input_required");
-    judged(cacheable.filter_map(|(exchange, result)| {
+    checked(cacheable.filter_map(|(exchange, result)| {
         let (method, scope) = (exchange.method(), &result["cacheScope"]);
         let has_scope = scope == "public" || scope == "private";
         let lack = match (result["ttlMs"].is_u64(), has_scope) {
@@ -30,6 +30,6 @@ fn check(survey: &Survey) -> Result<Verdict> {
             }
             (true, true) => return None,
         };
-        Some(fault(format!("{method} has {lack}"), [exchange]))
+        Some(finding(format!("{method} has {lack}"), [exchange]))
     }))
 }

@@ -1,10 +1,10 @@
 use anyhow::Result;
 
-use super::{Need, Rule, Severity, Survey, Verdict, fault, judged};
+use super::{Need, Rule, Level, CheckContext, Verdict, finding, checked};
 
 pub const RULE: Rule = Rule {
     id: "clean-stdout",
-    severity: Severity::Must,
+    level: Level::Must,
     summary: "stdout carries nothing but messages",
     spec: "basic/transports/stdio",
     fix: "Print to stderr, and make libraries and child processes do so too.",
@@ -12,8 +12,8 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-fn check(survey: &Survey) -> Result<Verdict> {
-    let junk = survey.junk()?;
-    let printed = |line| fault(format!("the server printed {line:?}"), [&survey.cold]);
-    judged(junk.first().map(printed))
+fn check(context: &CheckContext) -> Result<Verdict> {
+    let stray = context.stray_output()?;
+    let printed = |line| finding(format!("the server printed {line:?}"), [&context.cold]);
+    checked(stray.first().map(printed))
 }

@@ -1,10 +1,10 @@
 use anyhow::Result;
 
-use super::{Rule, Severity, Survey, Verdict, judged, unless};
+use super::{Rule, Level, CheckContext, Verdict, checked, expect};
 
 pub const RULE: Rule = Rule {
     id: "cold-request",
-    severity: Severity::Must,
+    level: Level::Must,
     summary: "a request is answered with nothing before it",
     spec: "basic#statelessness",
     fix: "Read the version and capabilities from each request's `_meta`, and require no `initialize`, session or earlier request. Move to an SDK release that speaks 2026-07-28, and keep state between calls in handles that tools pass as arguments.",
@@ -12,8 +12,8 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-fn check(survey: &Survey) -> Result<Verdict> {
-    let cold = &survey.cold;
+fn check(context: &CheckContext) -> Result<Verdict> {
+    let cold = &context.cold;
     let what = format!("{} on a new connection", cold.method());
-    judged(unless(cold.result().is_some(), &what, cold))
+    checked(expect(cold.result().is_some(), &what, cold))
 }

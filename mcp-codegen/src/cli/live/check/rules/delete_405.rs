@@ -1,17 +1,17 @@
 use anyhow::Result;
 
-use super::{Need, OLDER_TRAFFIC, Rule, Severity, Survey, Verdict, refuses_verb};
+use super::{Need, LEGACY_HTTP_SECTION, Rule, Level, CheckContext, Verdict, refuses_verb};
 
 pub const RULE: Rule = Rule {
     id: "delete-405",
-    severity: Severity::Should,
+    level: Level::Should,
     summary: "DELETE gets 405",
-    spec: OLDER_TRAFFIC,
+    spec: LEGACY_HTTP_SECTION,
     fix: "Answer DELETE with 405: there is no session to end.",
     needs: &[Need::Http, Need::Answers],
     check,
 };
 
-fn check(survey: &Survey) -> Result<Verdict> {
-    refuses_verb(survey, "DELETE")
+fn check(context: &CheckContext) -> Result<Verdict> {
+    refuses_verb(context, "DELETE")
 }

@@ -1,10 +1,10 @@
 use anyhow::Result;
 
-use super::{Rule, Severity, Survey, Verdict, fault, judged, skipped};
+use super::{Rule, Level, CheckContext, Verdict, finding, checked, skipped};
 
 pub const RULE: Rule = Rule {
     id: "deprecated-features",
-    severity: Severity::Should,
+    level: Level::Should,
     summary: "no deprecated or removed capability is declared",
     spec: "deprecated",
     fix: "Log to stderr or through OpenTelemetry instead of `logging`, and declare the extension `io.modelcontextprotocol/tasks` instead of `tasks`.",
@@ -12,8 +12,8 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-fn check(survey: &Survey) -> Result<Verdict> {
-    let Some(result) = survey.discover.result() else {
+fn check(context: &CheckContext) -> Result<Verdict> {
+    let Some(result) = context.discover.result() else {
         return skipped("the server declares capabilities only to older clients");
     };
     let features = [
@@ -23,8 +23,8 @@ fn check(survey: &Survey) -> Result<Verdict> {
     let declared = features
         .into_iter()
         .filter(|(name, _)| !result["capabilities"][name].is_null());
-    judged(declared.map(|(name, change)| {
+    checked(declared.map(|(name, change)| {
         let message = format!("it declares {name}, which 2026-07-28 {change}");
-        fault(message, [&survey.discover])
+        finding(message, [&context.discover])
     }))
 }

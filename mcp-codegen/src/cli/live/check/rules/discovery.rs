@@ -3,11 +3,11 @@ use mcp_lathe::Revision;
 use mcp_lathe_schema::keywords::elements;
 use mcp_lathe_schema::protocol::method;
 
-use super::{Rule, Severity, Survey, Verdict, fault, judged, unless};
+use super::{Rule, Level, CheckContext, Verdict, finding, checked, expect};
 
 pub const RULE: Rule = Rule {
     id: "discovery",
-    severity: Severity::Must,
+    level: Level::Must,
     summary: "server/discover names the versions and capabilities",
     spec: "server/discover",
     fix: "Implement `server/discover`, with `supportedVersions` that include 2026-07-28, and `capabilities`.",
@@ -15,18 +15,18 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-fn check(survey: &Survey) -> Result<Verdict> {
-    let exchange = &survey.discover;
+fn check(context: &CheckContext) -> Result<Verdict> {
+    let exchange = &context.discover;
     let Some(result) = exchange.result() else {
-        return judged(unless(false, method::SERVER_DISCOVER, exchange));
+        return checked(expect(false, method::SERVER_DISCOVER, exchange));
     };
     let latest = Revision::LATEST.as_str();
-    let mut faults = Vec::new();
+    let mut findings = Vec::new();
     if !elements(&result["supportedVersions"]).any(|version| version == latest) {
-        faults.push(format!("supportedVersions lacks {latest}"));
+        findings.push(format!("supportedVersions lacks {latest}"));
     }
     if !result["capabilities"].is_object() {
-        faults.push("the result has no capabilities".to_owned());
+        findings.push("the result has no capabilities".to_owned());
     }
-    judged(faults.into_iter().map(|it| fault(it, [exchange])))
+    checked(findings.into_iter().map(|it| finding(it, [exchange])))
 }

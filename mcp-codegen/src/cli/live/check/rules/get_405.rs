@@ -1,17 +1,17 @@
 use anyhow::Result;
 
-use super::{Need, OLDER_TRAFFIC, Rule, Severity, Survey, Verdict, refuses_verb};
+use super::{Need, LEGACY_HTTP_SECTION, Rule, Level, CheckContext, Verdict, refuses_verb};
 
 pub const RULE: Rule = Rule {
     id: "get-405",
-    severity: Severity::Should,
+    level: Level::Should,
     summary: "GET gets 405",
-    spec: OLDER_TRAFFIC,
+    spec: LEGACY_HTTP_SECTION,
     fix: "Answer GET with 405, and deliver notifications through `subscriptions/listen`.",
     needs: &[Need::Http, Need::Answers],
     check,
 };
 
-fn check(survey: &Survey) -> Result<Verdict> {
-    refuses_verb(survey, "GET")
+fn check(context: &CheckContext) -> Result<Verdict> {
+    refuses_verb(context, "GET")
 }

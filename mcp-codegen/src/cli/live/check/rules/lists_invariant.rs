@@ -4,12 +4,12 @@ use serde_json::Value;
 use std::collections::BTreeMap;
 
 use super::{
-    Fault, Listing, Need, Rule, Severity, Survey, Verdict, fault, judged, listing, skipped,
+    Finding, Listing, Need, Rule, Level, CheckContext, Verdict, finding, checked, listing, skipped,
 };
 
 pub const RULE: Rule = Rule {
     id: "lists-invariant",
-    severity: Severity::Must,
+    level: Level::Must,
     summary: "lists vary neither by connection nor with earlier requests",
     spec: "server/tools#capabilities",
     fix: "Build lists from the server's own data and the request's credentials alone. If that data did change during the check, run it again.",
@@ -17,8 +17,8 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-fn check(survey: &Survey) -> Result<Verdict> {
-    let (first, others) = match &survey.connections[..] {
+fn check(context: &CheckContext) -> Result<Verdict> {
+    let (first, others) = match &context.connections[..] {
         [first, others @ ..] if !first.is_empty() => (first, others),
         _ => return skipped("the server lists nothing"),
     };
@@ -26,16 +26,16 @@ fn check(survey: &Survey) -> Result<Verdict> {
     let between = others
         .iter()
         .find_map(|other| difference(first, other, "on another connection"));
-    let later = difference(last, &survey.repeated, "after other requests");
-    judged(between.into_iter().chain(later))
+    let later = difference(last, &context.repeated, "after other requests");
+    checked(between.into_iter().chain(later))
 }
 
-fn difference(before: &[Listing], after: &[Listing], when: &str) -> Option<Fault> {
+fn difference(before: &[Listing], after: &[Listing], when: &str) -> Option<Finding> {
     before.iter().find_map(|before| {
         let method = before.kind.method();
         let Some(after) = listing(after, before.kind) else {
             let message = format!("{when}, {method} fails");
-            return Some(fault(message, before.pages.first()));
+            return Some(finding(message, before.pages.first()));
         };
         let (old, new) = (by_identity(before), by_identity(after));
         let changed = old
@@ -48,7 +48,7 @@ fn difference(before: &[Listing], after: &[Listing], when: &str) -> Option<Fault
             (false, _) => "also has",
         };
         let message = format!("{when}, {method} {how} {changed}");
-        Some(fault(message, [&before.pages[0], &after.pages[0]]))
+        Some(finding(message, [&before.pages[0], &after.pages[0]]))
     })
 }
 

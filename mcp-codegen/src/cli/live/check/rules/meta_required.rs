@@ -1,11 +1,11 @@
 use anyhow::Result;
 use mcp_lathe::protocol::codes;
 
-use super::{Need, Rule, Severity, Survey, Verdict, judged, unless};
+use super::{Need, Rule, Level, CheckContext, Verdict, checked, expect};
 
 pub const RULE: Rule = Rule {
     id: "meta-required",
-    severity: Severity::Must,
+    level: Level::Must,
     summary: "a request without capabilities gets -32602",
     spec: "basic#meta",
     fix: "Refuse a 2026-07-28 request whose `_meta` lacks `clientCapabilities` with error -32602, and on HTTP with status 400.",
@@ -13,13 +13,13 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-fn check(survey: &Survey) -> Result<Verdict> {
-    let mut request = survey.plain();
+fn check(context: &CheckContext) -> Result<Verdict> {
+    let mut request = context.valid_request();
     if let Some(meta) = request.message["params"]["_meta"].as_object_mut() {
         meta.remove("io.modelcontextprotocol/clientCapabilities");
     }
-    let exchange = survey.send(request)?;
+    let exchange = context.send(request)?;
     let refused = exchange.is_error(codes::INVALID_PARAMS, 400);
     let what = "a request without clientCapabilities";
-    judged(unless(refused, what, &exchange))
+    checked(expect(refused, what, &exchange))
 }

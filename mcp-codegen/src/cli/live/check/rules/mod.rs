@@ -6,8 +6,8 @@ use anyhow::Result;
 use mcp_lathe::client::{ListKind, RawRequest};
 use serde::Serialize;
 
+use super::context::{CheckContext, Listing};
 use super::exchange::Exchange;
-use super::survey::{Listing, Survey};
 use crate::cli::live::list::identity;
 
 /// Declares the modules, so that no file can be compiled and yet left out of the list.
@@ -26,22 +26,23 @@ rules! {
 }
 
 const SESSION_ID: &str = "mcp-session-id";
-const INVENTED_SESSION: &str = "mcp-codegen-check-no-such-session";
-const OLDER_TRAFFIC: &str = "basic/transports/streamable-http#earlier-streamable-http-revisions";
+const FAKE_SESSION: &str = "mcp-codegen-check-no-such-session";
+const LEGACY_HTTP_SECTION: &str =
+    "basic/transports/streamable-http#earlier-streamable-http-revisions";
 
 pub struct Rule {
     pub id: &'static str,
-    pub severity: Severity,
+    pub level: Level,
     pub summary: &'static str,
     /// The page and section of the specification, relative to the revision's URL.
     pub spec: &'static str,
     pub fix: &'static str,
     needs: &'static [Need],
-    check: fn(&Survey) -> Result<Verdict>,
+    check: fn(&CheckContext) -> Result<Verdict>,
 }
 
 #[derive(Clone, Copy)]
-pub enum Severity {
+pub enum Level {
     Must,
     Should,
 }
@@ -55,31 +56,31 @@ enum Need {
 }
 
 pub enum Verdict {
-    Judged(Vec<Fault>),
+    Checked(Vec<Finding>),
     Skipped(String),
 }
 
 #[derive(Serialize)]
-pub struct Fault {
+pub struct Finding {
     pub message: String,
     pub exchanges: Vec<Exchange>,
 }
 
 impl Rule {
-    pub fn judge(&self, survey: &Survey) -> Result<Verdict> {
+    pub fn evaluate(&self, context: &CheckContext) -> Result<Verdict> {
         for need in self.needs {
             match need {
-                Need::Http if !survey.over_http() => return skipped("it is about HTTP"),
-                Need::Stdio if survey.over_http() => {
+                Need::Http if !context.over_http() => return skipped("it is about HTTP"),
+                Need::Stdio if context.over_http() => {
                     return skipped("it needs a server that this command starts");
                 }
-                Need::Answers if !survey.is_answered() => {
+                Need::Answers if !context.is_answered() => {
                     return skipped("the server answers no 2026-07-28 request");
                 }
                 _ => {}
             }
         }
-        (self.check)(survey)
+        (self.check)(context)
     }
 }
 
@@ -87,36 +88,36 @@ fn skipped(reason: &str) -> Result<Verdict> {
     Ok(Verdict::Skipped(reason.to_owned()))
 }
 
-fn judged(faults: impl IntoIterator<Item = Fault>) -> Result<Verdict> {
-    Ok(Verdict::Judged(Vec::from_iter(faults)))
+fn checked(findings: impl IntoIterator<Item = Finding>) -> Result<Verdict> {
+    Ok(Verdict::Checked(Vec::from_iter(findings)))
 }
 
-fn fault<'a>(
+fn finding<'a>(
     message: impl Into<String>,
     evidence: impl IntoIterator<Item = &'a Exchange>,
-) -> Fault {
-    Fault {
+) -> Finding {
+    Finding {
         message: message.into(),
         exchanges: evidence.into_iter().cloned().collect(),
     }
 }
 
-/// Returns no finding if `fine`. Otherwise it reports the response to the request named by `what`.
-fn unless(fine: bool, what: &str, exchange: &Exchange) -> Option<Fault> {
-    (!fine).then(|| fault(format!("{what} got {}", exchange.outcome()), [exchange]))
+/// Returns no finding if `passed`. Otherwise it reports the response to the request named by `what`.
+fn expect(passed: bool, what: &str, exchange: &Exchange) -> Option<Finding> {
+    (!passed).then(|| finding(format!("{what} got {}", exchange.outcome()), [exchange]))
 }
 
 /// Checks that an HTTP method gets 405, which the spec asks only of a server with no older clients.
-fn refuses_verb(survey: &Survey, verb: &str) -> Result<Verdict> {
+fn refuses_verb(context: &CheckContext, verb: &str) -> Result<Verdict> {
     let request = RawRequest::without_body(verb)
         .header("mcp-protocol-version", mcp_lathe::Revision::LATEST.as_str());
-    let exchange = survey.send(request)?;
+    let exchange = context.send(request)?;
     let refused = exchange.status() == Some(405);
-    if !refused && survey.serves_legacy()? {
+    if !refused && context.serves_legacy()? {
         let reason = format!("the server also serves older clients, who use {verb}");
         return skipped(&reason);
     }
-    judged(unless(refused, verb, &exchange))
+    checked(expect(refused, verb, &exchange))
 }
 
 fn listing(lists: &[Listing], kind: ListKind) -> Option<&Listing> {
@@ -135,11 +136,11 @@ fn same_order<'a>(
     let mut later = later
         .into_iter()
         .filter_map(|lists| listing(lists, ListKind::Tools));
-    judged(later.find_map(|other| {
+    checked(later.find_map(|other| {
         let mut pairs = shared_names(first, other).zip(shared_names(other, first));
         let (before, after) = pairs.find(|(a, b)| a != b)?;
         let message = format!("{when}, {after} stands where {before} stood");
-        Some(fault(message, [&first.pages[0], &other.pages[0]]))
+        Some(finding(message, [&first.pages[0], &other.pages[0]]))
     }))
 }
 
@@ -151,14 +152,14 @@ fn shared_names<'a>(list: &'a Listing, other: &'a Listing) -> impl Iterator<Item
 }
 
 /// The tools that a 2026-07-28 client sees, with the exchange, or else those that an older one sees.
-fn tools(survey: &Survey) -> (&[serde_json::Value], Option<&Exchange>) {
-    let lists = survey.connections.first();
+fn tools(context: &CheckContext) -> (&[serde_json::Value], Option<&Exchange>) {
+    let lists = context.connections.first();
     match (
         lists.and_then(|it| listing(it, ListKind::Tools)),
-        &survey.offer,
+        &context.catalogue,
     ) {
         (Some(listing), _) => (&listing.items, listing.pages.first()),
-        (None, Some(offer)) => (&offer.tools, None),
+        (None, Some(catalogue)) => (&catalogue.tools, None),
         (None, None) => (&[], None),
     }
 }

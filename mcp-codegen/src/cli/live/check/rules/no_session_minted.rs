@@ -1,23 +1,23 @@
 use anyhow::Result;
 
-use super::{Need, OLDER_TRAFFIC, Rule, SESSION_ID, Severity, Survey, Verdict, fault, judged};
+use super::{Need, LEGACY_HTTP_SECTION, Rule, SESSION_ID, Level, CheckContext, Verdict, finding, checked};
 
 pub const RULE: Rule = Rule {
     id: "no-session-minted",
-    severity: Severity::Should,
+    level: Level::Should,
     summary: "no session id is minted",
-    spec: OLDER_TRAFFIC,
+    spec: LEGACY_HTTP_SECTION,
     fix: "Send `Mcp-Session-Id` only in answer to `initialize`, if at all.",
     needs: &[Need::Http, Need::Answers],
     check,
 };
 
-fn check(survey: &Survey) -> Result<Verdict> {
-    let minted = survey
+fn check(context: &CheckContext) -> Result<Verdict> {
+    let minted = context
         .results()
         .find(|(exchange, _)| exchange.header(SESSION_ID).is_some());
-    judged(minted.map(|(exchange, _)| {
+    checked(minted.map(|(exchange, _)| {
         let message = format!("{} got a session id", exchange.method());
-        fault(message, [exchange])
+        finding(message, [exchange])
     }))
 }

@@ -1,10 +1,10 @@
 use anyhow::Result;
 
-use super::{Need, Rule, Severity, Survey, Verdict, same_order, skipped};
+use super::{Need, Rule, Level, CheckContext, Verdict, same_order, skipped};
 
 pub const RULE: Rule = Rule {
     id: "order-restart",
-    severity: Severity::Should,
+    level: Level::Should,
     summary: "tools keep their order across restarts",
     spec: "server/tools#capabilities",
     fix: "Sort the tools instead of listing them from a hash map or set.",
@@ -12,8 +12,8 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-fn check(survey: &Survey) -> Result<Verdict> {
-    match survey.connections.split_first() {
+fn check(context: &CheckContext) -> Result<Verdict> {
+    match context.connections.split_first() {
         Some((first, later)) => same_order(first, later, "after a restart"),
         None => skipped("the server lists nothing"),
     }

@@ -1,10 +1,10 @@
 use anyhow::Result;
 
-use super::{Need, Rule, Severity, Survey, Verdict, same_order, skipped};
+use super::{Need, Rule, Level, CheckContext, Verdict, same_order, skipped};
 
 pub const RULE: Rule = Rule {
     id: "order-stable",
-    severity: Severity::Should,
+    level: Level::Should,
     summary: "tools keep their order across requests",
     spec: "server/tools#capabilities",
     fix: "Sort the tools. A new order costs every client its prompt cache.",
@@ -12,12 +12,12 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-fn check(survey: &Survey) -> Result<Verdict> {
-    let Some((last, earlier)) = survey.connections.split_last() else {
+fn check(context: &CheckContext) -> Result<Verdict> {
+    let Some((last, earlier)) = context.connections.split_last() else {
         return skipped("the server lists nothing");
     };
     // On stdio each connection is a restart, which has its own rule.
-    let earlier = earlier.iter().filter(|_| survey.over_http());
-    let others = earlier.chain([&survey.repeated]);
+    let earlier = earlier.iter().filter(|_| context.over_http());
+    let others = earlier.chain([&context.repeated]);
     same_order(last, others, "in another request")
 }

@@ -1,11 +1,11 @@
 use anyhow::Result;
 use mcp_lathe_schema::protocol::method::RESOURCES_READ;
 
-use super::{Need, Rule, Severity, Survey, Verdict, fault, judged};
+use super::{Need, Rule, Level, CheckContext, Verdict, finding, checked};
 
 pub const RULE: Rule = Rule {
     id: "result-type",
-    severity: Severity::Must,
+    level: Level::Must,
     summary: "every result has a resultType",
     spec: "basic#resulttype",
     fix: "Write `\"resultType\": \"complete\"` in every ordinary result.",
@@ -13,15 +13,15 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-fn check(survey: &Survey) -> Result<Verdict> {
-    judged(survey.results().filter_map(|(exchange, result)| {
+fn check(context: &CheckContext) -> Result<Verdict> {
+    checked(context.results().filter_map(|(exchange, result)| {
         let (method, kind) = (exchange.method(), &result["resultType"]);
-        let fine = kind == "complete" || (kind == "input_required" && method == RESOURCES_READ);
+        let passed = kind == "complete" || (kind == "input_required" && method == RESOURCES_READ);
         let found = if kind.is_null() {
             "no resultType".to_owned()
         } else {
             format!("the resultType {kind}")
         };
-        (!fine).then(|| fault(format!("the result of {method} has {found}"), [exchange]))
+        (!passed).then(|| finding(format!("the result of {method} has {found}"), [exchange]))
     }))
 }

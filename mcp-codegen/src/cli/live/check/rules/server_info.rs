@@ -1,10 +1,10 @@
 use anyhow::Result;
 
-use super::{Need, Rule, Severity, Survey, Verdict, fault, judged};
+use super::{Need, Rule, Level, CheckContext, Verdict, finding, checked};
 
 pub const RULE: Rule = Rule {
     id: "server-info",
-    severity: Severity::Should,
+    level: Level::Should,
     summary: "results name the server",
     spec: "basic#meta",
     fix: "Put the server's name and version in each result's `_meta`, under `io.modelcontextprotocol/serverInfo`.",
@@ -12,12 +12,12 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-fn check(survey: &Survey) -> Result<Verdict> {
-    let anonymous = survey.results().find(|(_, result)| {
+fn check(context: &CheckContext) -> Result<Verdict> {
+    let anonymous = context.results().find(|(_, result)| {
         !result["_meta"]["io.modelcontextprotocol/serverInfo"]["name"].is_string()
     });
-    judged(anonymous.map(|(exchange, _)| {
+    checked(anonymous.map(|(exchange, _)| {
         let message = format!("the result of {} has no serverInfo", exchange.method());
-        fault(message, [exchange])
+        finding(message, [exchange])
     }))
 }

@@ -3,11 +3,11 @@ use mcp_lathe::protocol::check_header_annotations;
 use mcp_lathe::types::Tool;
 use serde::Deserialize;
 
-use super::{Rule, Severity, Survey, Verdict, fault, judged, skipped, tools};
+use super::{Rule, Level, CheckContext, Verdict, finding, checked, skipped, tools};
 
 pub const RULE: Rule = Rule {
     id: "tool-definitions",
-    severity: Severity::Must,
+    level: Level::Must,
     summary: "tool definitions are well-formed",
     spec: "server/tools#tool",
     fix: "Give each tool a name and an object `inputSchema`, and put `x-mcp-header` only on strings, integers and booleans that `properties` alone leads to. Clients drop such tools.",
@@ -15,14 +15,14 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-fn check(survey: &Survey) -> Result<Verdict> {
-    let (listed, exchange) = tools(survey);
+fn check(context: &CheckContext) -> Result<Verdict> {
+    let (listed, exchange) = tools(context);
     if listed.is_empty() {
         return skipped("the server lists no tools");
     }
-    judged(listed.iter().filter_map(|tool| {
+    checked(listed.iter().filter_map(|tool| {
         let malformed = Tool::deserialize(tool).err().map(|error| error.to_string());
         let reason = malformed.or_else(|| check_header_annotations(&tool["inputSchema"]).err())?;
-        Some(fault(format!("tool {}: {reason}", tool["name"]), exchange))
+        Some(finding(format!("tool {}: {reason}", tool["name"]), exchange))
     }))
 }

@@ -3,11 +3,11 @@ use mcp_lathe::client::RawRequest;
 use mcp_lathe::protocol::codes;
 use serde_json::json;
 
-use super::{Need, Rule, Severity, Survey, Verdict, judged, unless};
+use super::{Need, Rule, Level, CheckContext, Verdict, checked, expect};
 
 pub const RULE: Rule = Rule {
     id: "unknown-method",
-    severity: Severity::Must,
+    level: Level::Must,
     summary: "an unknown method gets -32601",
     spec: "basic/transports/streamable-http#protocol-version-header",
     fix: "Answer a method that the server does not have with error -32601, and on HTTP with status 404.",
@@ -15,8 +15,8 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-fn check(survey: &Survey) -> Result<Verdict> {
-    let exchange = survey.send(RawRequest::modern("check/no-such-method", json!({})))?;
+fn check(context: &CheckContext) -> Result<Verdict> {
+    let exchange = context.send(RawRequest::modern("check/no-such-method", json!({})))?;
     let refused = exchange.is_error(codes::METHOD_NOT_FOUND, 404);
-    judged(unless(refused, "an unknown method", &exchange))
+    checked(expect(refused, "an unknown method", &exchange))
 }

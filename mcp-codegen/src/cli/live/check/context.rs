@@ -14,9 +14,9 @@ use mcp_lathe_schema::protocol::method;
 use serde_json::{Value, json};
 
 use super::exchange::Exchange;
-use crate::cli::live::offer::Offer;
+use crate::cli::live::catalogue::Catalogue;
 use crate::cli::live::runner::Runner;
-use crate::cli::live::target::{Target, advise};
+use crate::cli::live::target::{Target, with_help};
 
 /// Shorter than the timeout for connecting, because the server has already started once.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -30,20 +30,20 @@ pub struct Listing {
 }
 
 /// Talks to the server, on one connection at a time: a stdio server may hold a lock or a port.
-struct Prober {
+struct ProbeClient {
     transport: Transport,
     settings: ClientBuilder,
     timeout: Duration,
     over_http: bool,
     connection: RefCell<Option<RawConnection>>,
-    junk: RefCell<Vec<String>>,
+    stray_output: RefCell<Vec<String>>,
     runner: Runner,
 }
 
-pub struct Survey {
-    prober: Prober,
+pub struct CheckContext {
+    client: ProbeClient,
     /// What the server lists to an ordinary client of any revision, if that could connect.
-    pub offer: Option<Offer>,
+    pub catalogue: Option<Catalogue>,
     /// The first request on a new connection.
     pub cold: Exchange,
     pub discover: Exchange,
@@ -56,18 +56,18 @@ pub struct Survey {
     serves_legacy: OnceCell<bool>,
 }
 
-impl Survey {
-    pub fn take(target: &Target) -> Result<Self> {
-        let prober = Prober {
+impl CheckContext {
+    pub fn collect(target: &Target) -> Result<Self> {
+        let client = ProbeClient {
             transport: target.transport()?,
             settings: target.access.settings(),
             timeout: target.access.timeout.unwrap_or(PROBE_TIMEOUT),
             over_http: target.url.is_some(),
             connection: RefCell::default(),
-            junk: RefCell::default(),
+            stray_output: RefCell::default(),
             runner: Runner::new()?,
         };
-        let offer = match prober.offer()? {
+        let catalogue = match client.catalogue()? {
             // A wrong answer is left for the rules to report. Any other error ends the check.
             Err(error)
                 if !matches!(
@@ -75,30 +75,30 @@ impl Survey {
                     Some(ClientError::Rpc(_) | ClientError::Http { .. } | ClientError::Protocol(_))
                 ) =>
             {
-                return Err(advise(error));
+                return Err(with_help(error));
             }
-            offer => offer,
+            catalogue => catalogue,
         };
         let offered = |kind: &ListKind| {
-            offer.as_ref().map_or(true, |offer| {
-                !offer.capabilities[kind.capability()].is_null()
+            catalogue.as_ref().map_or(true, |catalogue| {
+                !catalogue.capabilities[kind.capability()].is_null()
             })
         };
         let kinds = Vec::from_iter(ListKind::ALL.into_iter().filter(offered));
-        let plain = kinds
+        let first_method = kinds
             .first()
             .map_or(method::SERVER_DISCOVER, |kind| kind.method());
 
-        let cold = prober.send(request(plain))?;
-        let discover = prober.send(request(method::SERVER_DISCOVER))?;
-        let speaks = |exchange: &Exchange| exchange.message().get("jsonrpc").is_some();
-        let offer = match offer {
-            Err(error) if !speaks(&cold) && !speaks(&discover) => return Err(error),
-            offer => offer.ok(),
+        let cold = client.send(request(first_method))?;
+        let discover = client.send(request(method::SERVER_DISCOVER))?;
+        let is_json_rpc = |exchange: &Exchange| exchange.message().get("jsonrpc").is_some();
+        let catalogue = match catalogue {
+            Err(error) if !is_json_rpc(&cold) && !is_json_rpc(&discover) => return Err(error),
+            catalogue => catalogue.ok(),
         };
-        let mut survey = Self {
-            prober,
-            offer,
+        let mut context = Self {
+            client,
+            catalogue,
             cold,
             discover,
             connections: Vec::new(),
@@ -106,21 +106,21 @@ impl Survey {
             read: None,
             serves_legacy: OnceCell::new(),
         };
-        if survey.cold.result().is_some() || survey.discover.result().is_some() {
-            survey.list_everywhere(&kinds)?;
+        if context.cold.result().is_some() || context.discover.result().is_some() {
+            context.list_on_each_connection(&kinds)?;
         }
-        Ok(survey)
+        Ok(context)
     }
 
-    fn list_everywhere(&mut self, kinds: &[ListKind]) -> Result<()> {
-        self.connections.push(self.prober.lists(kinds)?);
+    fn list_on_each_connection(&mut self, kinds: &[ListKind]) -> Result<()> {
+        self.connections.push(self.client.lists(kinds)?);
         for _ in 0..2 {
-            self.prober.hang_up()?;
+            self.client.disconnect()?;
             // Some servers list nothing before discovery. `cold-request` reports that.
             if self.cold.result().is_none() {
-                self.prober.send(request(method::SERVER_DISCOVER))?;
+                self.client.send(request(method::SERVER_DISCOVER))?;
             }
-            self.connections.push(self.prober.lists(kinds)?);
+            self.connections.push(self.client.lists(kinds)?);
         }
         let resources = self.connections[0]
             .iter()
@@ -129,12 +129,12 @@ impl Survey {
             let params = json!({"uri": resource["uri"]});
             self.read = Some(self.send(RawRequest::modern(method::RESOURCES_READ, params))?);
         }
-        self.repeated = self.prober.lists(kinds)?;
+        self.repeated = self.client.lists(kinds)?;
         Ok(())
     }
 
     pub fn over_http(&self) -> bool {
-        self.prober.over_http
+        self.client.over_http
     }
 
     /// Whether anything of the latest revision was answered at all.
@@ -143,7 +143,7 @@ impl Survey {
     }
 
     /// A request that the server is known to answer.
-    pub fn plain(&self) -> RawRequest {
+    pub fn valid_request(&self) -> RawRequest {
         let answered = self.results().next().map(|(exchange, _)| exchange);
         answered.unwrap_or(&self.cold).request.clone()
     }
@@ -157,7 +157,7 @@ impl Survey {
     }
 
     pub fn send(&self, request: RawRequest) -> Result<Exchange> {
-        self.prober.send(request)
+        self.client.send(request)
     }
 
     /// Whether the server also takes `initialize`.
@@ -165,10 +165,10 @@ impl Survey {
         if let Some(known) = self.serves_legacy.get() {
             return Ok(*known);
         }
-        let settings = self.prober.settings.clone();
+        let settings = self.client.settings.clone();
         let settings = settings.revision(Revision::LATEST_LEGACY);
-        let serves = self.prober.runner.wait(async {
-            let client = settings.connect(self.prober.transport.clone()).await;
+        let serves = self.client.runner.wait(async {
+            let client = settings.connect(self.client.transport.clone()).await;
             if let Ok(client) = &client {
                 client.close().await;
             }
@@ -178,13 +178,13 @@ impl Survey {
     }
 
     /// Stops the server, and returns the lines on its stdout that were not JSON-RPC messages.
-    pub fn junk(&self) -> Result<Vec<String>> {
-        self.prober.hang_up()?;
-        Ok(self.prober.junk.borrow().clone())
+    pub fn stray_output(&self) -> Result<Vec<String>> {
+        self.client.disconnect()?;
+        Ok(self.client.stray_output.borrow().clone())
     }
 
     pub fn close(self) -> Result<()> {
-        self.prober.hang_up()
+        self.client.disconnect()
     }
 }
 
@@ -192,15 +192,15 @@ fn request(method: &str) -> RawRequest {
     RawRequest::modern(method, json!({}))
 }
 
-impl Prober {
+impl ProbeClient {
     /// The outer error means that a signal interrupted the command.
-    fn offer(&self) -> Result<Result<Offer>> {
+    fn catalogue(&self) -> Result<Result<Catalogue>> {
         self.runner.wait(async {
             let settings = self.settings.clone();
             let client = settings.connect(self.transport.clone()).await?;
-            let offer = Offer::of(&client).await;
+            let catalogue = Catalogue::of(&client).await;
             client.close().await;
-            offer
+            catalogue
         })
     }
 
@@ -216,7 +216,7 @@ impl Prober {
         })??;
         self.connection.replace(Some(connection));
         if response.is_err() {
-            self.hang_up()?;
+            self.disconnect()?;
         }
         Ok(Exchange {
             request,
@@ -225,10 +225,10 @@ impl Prober {
         })
     }
 
-    fn hang_up(&self) -> Result<()> {
+    fn disconnect(&self) -> Result<()> {
         if let Some(connection) = self.connection.take() {
             self.runner.wait(connection.close())?;
-            self.junk.borrow_mut().extend(connection.junk());
+            self.stray_output.borrow_mut().extend(connection.junk());
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Offer {
+pub struct Catalogue {
     pub server_info: Value,
     pub protocol_version: &'static str,
     pub capabilities: Value,
@@ -20,7 +20,7 @@ pub struct Offer {
     pub resource_templates: Vec<Value>,
 }
 
-impl Offer {
+impl Catalogue {
     pub async fn of(client: &Client) -> Result<Self> {
         let server = client.server();
         let capabilities = server.raw["capabilities"].clone();

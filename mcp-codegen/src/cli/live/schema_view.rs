@@ -11,20 +11,20 @@ const MAX_NOTATION: usize = 400;
 
 /// A subschema, with the document that its references point into.
 #[derive(Clone)]
-pub struct Shape<'a> {
+pub struct SchemaView<'a> {
     resolver: Resolver<'a>,
     /// Has no forms if the schema could not be resolved. It is then treated as accepting anything.
     resolved: Rc<Resolved>,
 }
 
 /// A member of an object.
-pub struct Field<'a> {
+pub struct Property<'a> {
     pub name: String,
-    pub shape: Shape<'a>,
+    pub shape: SchemaView<'a>,
     pub required: bool,
 }
 
-impl<'a> Shape<'a> {
+impl<'a> SchemaView<'a> {
     pub fn of(root: &'a Value) -> Self {
         let resolver = Resolver::new(root);
         Self {
@@ -77,14 +77,14 @@ impl<'a> Shape<'a> {
     }
 
     /// The members of an object, the required ones first and in their given order.
-    pub fn fields(&self) -> Vec<Field<'a>> {
+    pub fn fields(&self) -> Vec<Property<'a>> {
         let mut names = std::collections::HashSet::new();
         let mut fields = Vec::from_iter(self.forms().flat_map(|form| self.fields_of(form)));
         fields.retain(|field| names.insert(field.name.clone()));
         fields
     }
 
-    fn fields_of(&self, form: &Keywords) -> Vec<Field<'a>> {
+    fn fields_of(&self, form: &Keywords) -> Vec<Property<'a>> {
         let Some(Value::Object(properties)) = form.get("properties") else {
             return Vec::new();
         };
@@ -92,7 +92,7 @@ impl<'a> Shape<'a> {
         let optional = properties.keys().map(String::as_str);
         let optional = optional.filter(|name| !required.contains(name));
         let field = |name: &str| {
-            Some(Field {
+            Some(Property {
                 name: name.to_owned(),
                 shape: self.at(properties.get(name)?),
                 required: required.contains(&name),
@@ -104,19 +104,19 @@ impl<'a> Shape<'a> {
 
     /// The type in a notation like TypeScript's, with up to `depth` levels spelled out while it stays short.
     pub fn notation(&self, depth: usize) -> String {
-        let deeper = (1..=depth).map(|depth| self.spelled(depth));
+        let deeper = (1..=depth).map(|depth| self.notation_at_depth(depth));
         let short = deeper.take_while(|text| text.len() <= MAX_NOTATION).last();
-        short.unwrap_or_else(|| self.spelled(0))
+        short.unwrap_or_else(|| self.notation_at_depth(0))
     }
 
-    fn spelled(&self, depth: usize) -> String {
+    fn notation_at_depth(&self, depth: usize) -> String {
         let mut names = Vec::from_iter(self.choices().iter().map(ToString::to_string));
         let is_open = |form: &&Form| constants(&form.keywords).is_empty();
         for form in self.resolved.forms.iter().filter(is_open) {
             let name = match form.type_name() {
                 Some("array") if depth > 0 => {
                     let items = self.at(form.keywords.get("items").unwrap_or(&Value::Null));
-                    match items.spelled(depth - 1) {
+                    match items.notation_at_depth(depth - 1) {
                         item if item.contains(" | ") => format!("({item})[]"),
                         item => format!("{item}[]"),
                     }
@@ -142,18 +142,18 @@ impl<'a> Shape<'a> {
         }
         let members = fields
             .iter()
-            .map(|it| it.declared(&it.shape.spelled(depth - 1)));
+            .map(|it| it.declaration(&it.shape.notation_at_depth(depth - 1)));
         format!("{{{}}}", Vec::from_iter(members).join(", "))
     }
 }
 
-impl Field<'_> {
+impl Property<'_> {
     /// `name: type`, with `?` or the default if it is optional.
     pub fn notation(&self, depth: usize) -> String {
-        self.declared(&self.shape.notation(depth))
+        self.declaration(&self.shape.notation(depth))
     }
 
-    fn declared(&self, kind: &str) -> String {
+    fn declaration(&self, kind: &str) -> String {
         let name = &self.name;
         match self.shape.keyword("default") {
             Some(default) if !default.is_null() => format!("{name}: {kind} = {default}"),
@@ -193,7 +193,7 @@ mod tests {
             "loop?: any",
             "tags?: (string | null)[]",
         ];
-        let fields = Shape::of(&schema).fields();
+        let fields = SchemaView::of(&schema).fields();
         assert_eq!(
             Vec::from_iter(fields.iter().map(|field| field.notation(1))),
             expected

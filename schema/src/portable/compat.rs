@@ -10,7 +10,7 @@ use crate::resolve::tighten;
 
 /// Rewrites one schema that is not a union, after its subschemas. A `condition` only tests a
 /// value, so it gets no `type`, `properties` or `items` that it lacks.
-pub(super) fn respell(schema: &mut Keywords, condition: bool) {
+pub(super) fn replace_unsupported(schema: &mut Keywords, condition: bool) {
     if let Some(constant) = schema.remove("const") {
         schema.insert("enum".into(), vec![constant].into());
     }
@@ -22,9 +22,9 @@ pub(super) fn respell(schema: &mut Keywords, condition: bool) {
         Some("object") if !schema.contains_key("properties") => {
             schema.insert("properties".into(), json!({}));
         }
-        Some("array") => give_items(schema),
+        Some("array") => add_items(schema),
         Some(_) => {}
-        None => give_type(schema),
+        None => add_type(schema),
     }
 }
 
@@ -52,7 +52,7 @@ fn replace_format(schema: &mut Keywords) {
     schema.remove("format");
 }
 
-fn give_type(schema: &mut Keywords) {
+fn add_type(schema: &mut Keywords) {
     if let Some(name) = keywords::allowed_values(schema).and_then(keywords::common_type) {
         schema.insert("type".into(), name.into());
     } else if !keywords::has_assertions(schema) {
@@ -73,7 +73,7 @@ fn any_item() -> Value {
 
 /// Gives an array one `items` schema. That of a tuple accepts what any of its positions does, for
 /// hosts that know no `prefixItems`.
-fn give_items(schema: &mut Keywords) {
+fn add_items(schema: &mut Keywords) {
     let Some(Value::Array(positions)) = schema.remove("prefixItems") else {
         if schema.get("items").is_some_and(|items| items == false) {
             schema.insert("maxItems".into(), 0.into());
