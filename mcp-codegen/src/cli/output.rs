@@ -29,7 +29,8 @@ pub fn print(text: &str) -> anyhow::Result<()> {
     }
 }
 
-/// Escapes control and bidirectional characters, with which a server's text could alter the display.
+/// Escapes control and bidirectional characters, with which a server's text could alter the
+/// display.
 pub fn printable(text: &str) -> String {
     escape(text, |character| character.escape_default().to_string())
 }

@@ -60,7 +60,8 @@ impl DependencySource {
         })
     }
 
-    /// The `[patch]` section of the manifest, so that unpacked packages find each other without a registry.
+    /// The `[patch]` section of the manifest, so that unpacked packages find each other without
+    /// a registry.
     pub fn patches(&self) -> anyhow::Result<String> {
         let Some(folder) = &self.packages else {
             return Ok(String::new());

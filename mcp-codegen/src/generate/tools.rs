@@ -135,7 +135,8 @@ fn any(name: &str) -> Definition {
     }
 }
 
-/// Makes numbers `f64`. Callers compute with a tool's numbers, while protocol types only relay them.
+/// Makes numbers `f64`. Callers compute with a tool's numbers, while protocol types only relay
+/// them.
 fn use_floats(shape: &mut Shape) {
     if *shape == Shape::Number {
         *shape = Shape::Float;

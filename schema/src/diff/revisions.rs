@@ -89,7 +89,8 @@ pub fn revisions(old: &Value, new: &Value) -> Result<Guide, NotASchema> {
         }
     }
 
-    // New types, grouped by their property names, so that a rename is found without trying every pair.
+    // New types, grouped by their property names, so that a rename is found without trying
+    // every pair.
     let mut added = BTreeMap::<_, Vec<&str>>::new();
     for (name, schema) in after.iter().filter(|(name, _)| !before.contains_key(*name)) {
         added.entry(property_names(schema)).or_default().push(name);

@@ -1,4 +1,5 @@
-//! Repeats a schema's bounds and default in its description, since some hosts show a model only that.
+//! Repeats a schema's bounds and default in its description, since some hosts show a model only
+//! that.
 
 use serde_json::Value;
 

@@ -17,7 +17,8 @@ const RUST_FENCES: [&str; 7] = [
     "test_harness",
 ];
 
-/// schemars reads a doc comment such as `# of rows` as a title. This moves it back to the description.
+/// schemars reads a doc comment such as `# of rows` as a title. This moves it back to the
+/// description.
 pub(super) fn restore_number_sign(schema: &mut Keywords) {
     let title = schema.get("title").and_then(Value::as_str);
     let Some(title) = title.filter(|title| title.starts_with("of ")) else {

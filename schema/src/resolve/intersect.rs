@@ -22,7 +22,8 @@ const IN_PLACE: [&str; 8] = [
     "contains",
 ];
 
-/// Narrows `schema` to the values that `other` accepts too. What cannot be combined goes under `allOf`.
+/// Narrows `schema` to the values that `other` accepts too. What cannot be combined goes under
+/// `allOf`.
 pub(crate) fn intersect(schema: &mut Keywords, mut other: Keywords) {
     if schema.is_empty() {
         *schema = other;

@@ -87,7 +87,7 @@ fn method(module: &Module, tool: &ToolMethod, ident: &str) -> TokenStream {
             quote! {
                 let result = #call.await?;
                 if result.is_error == Some(true) {
-                    return Err(mcp_lathe::client::ClientError::ToolMethod(Box::new(result)));
+                    return Err(mcp_lathe::client::ClientError::Tool(Box::new(result)));
                 }
                 Ok(result)
             },

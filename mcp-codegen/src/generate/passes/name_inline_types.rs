@@ -1,4 +1,5 @@
-//! Lifts each inline struct and enum into a definition with a descriptive name. Equal ones share it.
+//! Lifts each inline struct and enum into a definition with a descriptive name. Equal ones
+//! share it.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -67,7 +68,8 @@ pub fn run(definitions: &mut Definitions) -> Result<(), Error> {
     Ok(())
 }
 
-/// The definitions that an equal inline shape may reuse: those that are unique and have several parts.
+/// The definitions that an equal inline shape may reuse: those that are unique and have several
+/// parts.
 fn reusable_definitions(definitions: &Definitions) -> HashMap<Shape, String> {
     let mut names: HashMap<&Shape, Vec<&String>> = HashMap::new();
     for (name, Definition { shape, .. }) in definitions {

@@ -80,7 +80,8 @@ pub fn run(root: &Value) -> Result<Definitions, Error> {
     builder.finish()
 }
 
-/// The schema with every object allowing unknown members, so that a newer peer's additions are kept.
+/// The schema with every object allowing unknown members, so that a newer peer's additions are
+/// kept.
 fn allow_unknown_members(schema: &Value) -> Value {
     fn open(schema: &mut Value) {
         if let Value::Object(keywords) = schema {

@@ -1,4 +1,4 @@
-use crate::lint::{Check, Rule, Severity, LintedTool};
+use crate::lint::{Check, LintedTool, Rule, Severity};
 
 pub(super) const RULE: Rule = Rule {
     id: "name-characters",

@@ -1,4 +1,4 @@
-use crate::lint::{Check, Rule, Severity, LintedTool};
+use crate::lint::{Check, LintedTool, Rule, Severity};
 
 const LIMIT: usize = 60;
 

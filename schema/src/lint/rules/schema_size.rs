@@ -1,5 +1,5 @@
 use crate::canonical;
-use crate::lint::{Check, Rule, Severity, LintedTool};
+use crate::lint::{Check, LintedTool, Rule, Severity};
 
 const LIMIT: usize = 5_000;
 

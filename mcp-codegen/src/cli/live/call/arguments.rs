@@ -79,7 +79,8 @@ fn locate<'v, 's>(
     let others = shape
         .keyword("additionalProperties")
         .or_else(|| shape.keyword("patternProperties"));
-    // A server whose schema does not mention other keys usually ignores them, which would hide a typo.
+    // A server whose schema does not mention other keys usually ignores them, which would hide
+    // a typo.
     if field(name).is_none() && !fields.is_empty() && others.is_none() && !allow_unknown {
         let known = Vec::from_iter(fields.iter().map(|field| field.name.as_str())).join(", ");
         bail!(

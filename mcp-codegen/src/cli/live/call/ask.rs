@@ -38,7 +38,8 @@ pub fn register_handlers(mut settings: ClientBuilder, answers: &[String]) -> Res
     Ok(settings)
 }
 
-/// Asks one question at a time: an older server may send several at once, and there is one terminal.
+/// Asks one question at a time: an older server may send several at once, and there is one
+/// terminal.
 async fn ask_serially(
     ask: impl FnOnce() -> Result<Answer> + Send + 'static,
 ) -> Result<Answer, HandlerError> {

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use std::collections::HashMap;
 
-use super::{Need, Rule, Level, CheckContext, Verdict, finding, checked};
+use super::{CheckContext, Level, Need, Rule, Verdict, checked, finding};
 
 pub const RULE: Rule = Rule {
     id: "cache-hints",

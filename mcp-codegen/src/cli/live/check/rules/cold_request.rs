@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::{Rule, Level, CheckContext, Verdict, checked, expect};
+use super::{CheckContext, Level, Rule, Verdict, checked, expect};
 
 pub const RULE: Rule = Rule {
     id: "cold-request",

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::{Rule, Level, CheckContext, Verdict, finding, checked, skipped};
+use super::{CheckContext, Level, Rule, Verdict, checked, finding, skipped};
 
 pub const RULE: Rule = Rule {
     id: "deprecated-features",

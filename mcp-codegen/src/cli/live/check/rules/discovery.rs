@@ -3,7 +3,7 @@ use mcp_lathe::Revision;
 use mcp_lathe_schema::keywords::elements;
 use mcp_lathe_schema::protocol::method;
 
-use super::{Rule, Level, CheckContext, Verdict, finding, checked, expect};
+use super::{CheckContext, Level, Rule, Verdict, checked, expect, finding};
 
 pub const RULE: Rule = Rule {
     id: "discovery",

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::{Need, LEGACY_HTTP_SECTION, Rule, Level, CheckContext, Verdict, refuses_verb};
+use super::{CheckContext, LEGACY_HTTP_SECTION, Level, Need, Rule, Verdict, refuses_verb};
 
 pub const RULE: Rule = Rule {
     id: "get-405",

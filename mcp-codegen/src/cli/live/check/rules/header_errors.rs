@@ -2,7 +2,7 @@ use anyhow::Result;
 use mcp_lathe::protocol::codes;
 use mcp_lathe_schema::protocol::method::COMPLETION_COMPLETE;
 
-use super::{Need, Rule, Level, CheckContext, Verdict, checked, expect};
+use super::{CheckContext, Level, Need, Rule, Verdict, checked, expect};
 
 pub const RULE: Rule = Rule {
     id: "header-errors",
@@ -20,7 +20,9 @@ fn check(context: &CheckContext) -> Result<Verdict> {
     other_version.message["params"]["_meta"]["io.modelcontextprotocol/protocolVersion"] =
         "2999-01-01".into();
     let missing_method = context.valid_request().without_header("mcp-method");
-    let other_method = context.valid_request().header("mcp-method", COMPLETION_COMPLETE);
+    let other_method = context
+        .valid_request()
+        .header("mcp-method", COMPLETION_COMPLETE);
     let mut probes = vec![
         ("a request without Mcp-Method", missing_method),
         ("an Mcp-Method that differs", other_method),

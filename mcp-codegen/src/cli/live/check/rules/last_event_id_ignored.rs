@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::{Need, LEGACY_HTTP_SECTION, Rule, Level, CheckContext, Verdict, checked, expect};
+use super::{CheckContext, LEGACY_HTTP_SECTION, Level, Need, Rule, Verdict, checked, expect};
 
 pub const RULE: Rule = Rule {
     id: "last-event-id-ignored",

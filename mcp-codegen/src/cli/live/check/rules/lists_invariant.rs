@@ -4,7 +4,7 @@ use serde_json::Value;
 use std::collections::BTreeMap;
 
 use super::{
-    Finding, Listing, Need, Rule, Level, CheckContext, Verdict, finding, checked, listing, skipped,
+    CheckContext, Finding, Level, Listing, Need, Rule, Verdict, checked, finding, listing, skipped,
 };
 
 pub const RULE: Rule = Rule {

@@ -102,7 +102,8 @@ fn finding<'a>(
     }
 }
 
-/// Returns no finding if `passed`. Otherwise it reports the response to the request named by `what`.
+/// Returns no finding if `passed`. Otherwise it reports the response to the request named by
+/// `what`.
 fn expect(passed: bool, what: &str, exchange: &Exchange) -> Option<Finding> {
     (!passed).then(|| finding(format!("{what} got {}", exchange.outcome()), [exchange]))
 }
@@ -151,7 +152,8 @@ fn shared_names<'a>(list: &'a Listing, other: &'a Listing) -> impl Iterator<Item
     names.filter(move |name| others.contains(name))
 }
 
-/// The tools that a 2026-07-28 client sees, with the exchange, or else those that an older one sees.
+/// The tools that a 2026-07-28 client sees, with the exchange, or else those that an older one
+/// sees.
 fn tools(context: &CheckContext) -> (&[serde_json::Value], Option<&Exchange>) {
     let lists = context.connections.first();
     match (

@@ -1,8 +1,8 @@
 use anyhow::Result;
 
 use super::{
-    FAKE_SESSION, Need, LEGACY_HTTP_SECTION, Rule, SESSION_ID, Level, CheckContext, Verdict, finding,
-    checked, skipped,
+    CheckContext, FAKE_SESSION, LEGACY_HTTP_SECTION, Level, Need, Rule, SESSION_ID, Verdict,
+    checked, finding, skipped,
 };
 
 pub const RULE: Rule = Rule {

@@ -1,6 +1,8 @@
 use anyhow::Result;
 
-use super::{Need, LEGACY_HTTP_SECTION, Rule, SESSION_ID, Level, CheckContext, Verdict, finding, checked};
+use super::{
+    CheckContext, LEGACY_HTTP_SECTION, Level, Need, Rule, SESSION_ID, Verdict, checked, finding,
+};
 
 pub const RULE: Rule = Rule {
     id: "no-session-minted",

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::{Need, Rule, Level, CheckContext, Verdict, same_order, skipped};
+use super::{CheckContext, Level, Need, Rule, Verdict, same_order, skipped};
 
 pub const RULE: Rule = Rule {
     id: "order-restart",

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use mcp_lathe_schema::lint;
 
-use super::{Rule, Level, CheckContext, Verdict, finding, checked, skipped, tools};
+use super::{CheckContext, Level, Rule, Verdict, checked, finding, skipped, tools};
 use crate::cli::live::catalogue::text;
 
 pub const RULE: Rule = Rule {

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use mcp_lathe_schema::protocol::method::RESOURCES_READ;
 
-use super::{Need, Rule, Level, CheckContext, Verdict, finding, checked};
+use super::{CheckContext, Level, Need, Rule, Verdict, checked, finding};
 
 pub const RULE: Rule = Rule {
     id: "result-type",

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::{Need, Rule, Level, CheckContext, Verdict, finding, checked};
+use super::{CheckContext, Level, Need, Rule, Verdict, checked, finding};
 
 pub const RULE: Rule = Rule {
     id: "server-info",

@@ -3,7 +3,7 @@ use mcp_lathe::protocol::check_header_annotations;
 use mcp_lathe::types::Tool;
 use serde::Deserialize;
 
-use super::{Rule, Level, CheckContext, Verdict, finding, checked, skipped, tools};
+use super::{CheckContext, Level, Rule, Verdict, checked, finding, skipped, tools};
 
 pub const RULE: Rule = Rule {
     id: "tool-definitions",
@@ -23,6 +23,9 @@ fn check(context: &CheckContext) -> Result<Verdict> {
     checked(listed.iter().filter_map(|tool| {
         let malformed = Tool::deserialize(tool).err().map(|error| error.to_string());
         let reason = malformed.or_else(|| check_header_annotations(&tool["inputSchema"]).err())?;
-        Some(finding(format!("tool {}: {reason}", tool["name"]), exchange))
+        Some(finding(
+            format!("tool {}: {reason}", tool["name"]),
+            exchange,
+        ))
     }))
 }

@@ -3,7 +3,7 @@ use mcp_lathe::client::RawRequest;
 use mcp_lathe::protocol::codes;
 use serde_json::json;
 
-use super::{Need, Rule, Level, CheckContext, Verdict, checked, expect};
+use super::{CheckContext, Level, Need, Rule, Verdict, checked, expect};
 
 pub const RULE: Rule = Rule {
     id: "unknown-method",

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use mcp_lathe::protocol::codes;
 
-use super::{Need, Rule, Level, CheckContext, Verdict, finding, checked, expect};
+use super::{CheckContext, Level, Need, Rule, Verdict, checked, expect, finding};
 
 pub const RULE: Rule = Rule {
     id: "version-error",
