@@ -1,12 +1,13 @@
 //! Pin files, which tie each generated module to the exact bytes of its schema.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::generate::protocol;
+use crate::generate::{protocol, support};
 use crate::spec::Specs;
 use crate::{Error, Generator, files};
 
@@ -22,6 +23,9 @@ pub struct Pins {
     /// Where to write which revision has each method and member, relative to the pin file.
     #[serde(skip_serializing_if = "Option::is_none")]
     protocol: Option<String>,
+    /// Where to write the support code once, beside the modules. Without it each has a copy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    support: Option<String>,
     /// The pins, by the name of their revision or extension.
     pub pins: BTreeMap<String, Pin>,
 }
@@ -42,12 +46,14 @@ pub struct Pin {
     /// Makes the rustdoc link to this address in place of quoting the schema's prose.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub link: Option<String>,
-    /// Another pin, whose module stands beside this one and lends it the types that they share.
+    /// Another pin, whose module is a sibling of this one and supplies the types that they share.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extends: Option<String>,
 }
 
-/// What a pin should point at. With neither address nor commit, it stays, or is the official one.
+/// What a pin should point at.
+///
+/// With neither address nor commit, an existing pin stays and a new one is the official pin.
 #[derive(Clone, Debug, Default)]
 pub struct Source {
     /// The address of the schema.
@@ -63,6 +69,7 @@ impl Default for Pins {
         Self {
             format: FORMAT,
             protocol: None,
+            support: None,
             pins: BTreeMap::new(),
         }
     }
@@ -95,10 +102,8 @@ impl Pins {
     ) -> Result<(), Error> {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
         if name.is_empty() || !name.chars().all(is_plain) {
-            return Err(refuse(
-                name,
-                "must be named with letters, digits, `-` and `_` only",
-            ));
+            let reason = "must be named with letters, digits, `-` and `_` only";
+            return Err(pin_error(name, reason));
         }
         let old = self.pins.get(name).cloned();
         let mut pin = old.clone().unwrap_or_else(|| self.blank(name));
@@ -112,12 +117,11 @@ impl Pins {
                 pin.commit = Some(commit);
             }
             (None, None) => {
-                let Some(current) = old.as_ref().or(known) else {
-                    return Err(refuse(
-                        name,
-                        "is not an official one; give its --commit or --url",
-                    ));
-                };
+                let reason = "is not an official one; give its --commit or --url";
+                let current = old
+                    .as_ref()
+                    .or(known)
+                    .ok_or_else(|| pin_error(name, reason))?;
                 (pin.url, pin.commit) = (current.url.clone(), current.commit.clone());
                 hash = hash.or_else(|| Some(current.sha256.clone()));
             }
@@ -154,8 +158,9 @@ impl Pins {
 
     /// Generates the modules that belong to no one pin. Each comes with its path from the pin file.
     pub fn generate_shared(&self, specs: &Specs) -> Result<Vec<(String, String)>, Error> {
+        let mut files = Vec::from_iter(self.support.clone().map(|out| (out, support::shared())));
         let Some(out) = &self.protocol else {
-            return Ok(Vec::new());
+            return Ok(files);
         };
         let (mut revisions, mut extensions) = (Vec::new(), Vec::new());
         for (name, pin) in &self.pins {
@@ -165,10 +170,8 @@ impl Pins {
                 extensions.push(specs.pinned(name, pin)?);
             }
         }
-        Ok(vec![(
-            out.clone(),
-            protocol::generate(&revisions, &extensions)?,
-        )])
+        files.push((out.clone(), protocol::generate(&revisions, &extensions)?));
+        Ok(files)
     }
 
     /// Generates the module of one pin, from a schema that has the pinned hash.
@@ -176,36 +179,42 @@ impl Pins {
         let find = |name| {
             self.pins
                 .get(name)
-                .ok_or_else(|| refuse(name, "is not in the pin file"))
+                .ok_or_else(|| pin_error(name, "is not in the pin file"))
         };
         let pin = find(name)?;
         let out = Path::new(&pin.out);
         if out.extension().is_none_or(|it| it != "rs") {
-            return Err(refuse(name, "must have an `out` that ends in .rs"));
+            return Err(pin_error(name, "must have an `out` that ends in .rs"));
         }
-        if self
-            .pins
-            .values()
-            .filter(|it| Path::new(&it.out) == out)
-            .count()
-            > 1
-        {
-            return Err(refuse(name, "has the same `out` as another"));
+        let outs = self.pins.values().map(|it| &it.out);
+        let outs = outs.chain(&self.protocol).chain(&self.support);
+        if outs.filter(|it| Path::new(it) == out).count() > 1 {
+            return Err(pin_error(name, "has the same `out` as another"));
         }
         let mut generator = Generator::new();
         if let Some(link) = &pin.link {
             generator = generator.link_docs(link);
         }
+        if let Some(support) = &self.support {
+            if Path::new(support).parent() != out.parent() {
+                return Err(pin_error(name, "must have its `out` beside `support`"));
+            }
+            generator = generator.import_support(&module_name(support));
+        }
         if let Some(other) = &pin.extends {
             let base = find(other)?;
             if base.extends.is_some() {
-                return Err(refuse(name, "extends a pin that extends another"));
+                return Err(pin_error(name, "extends a pin that extends another"));
             }
-            let module = Path::new(&base.out).file_stem().unwrap_or_default();
-            generator = generator.extend(&module.to_string_lossy(), specs.pinned(other, base)?);
+            generator = generator.extend(&module_name(&base.out), specs.pinned(other, base)?);
         }
         generator.generate(&specs.pinned(name, pin)?)
     }
+}
+
+fn module_name(file: &str) -> Cow<'_, str> {
+    let stem = Path::new(file).file_stem().unwrap_or_default();
+    stem.to_string_lossy()
 }
 
 fn is_revision(name: &str) -> bool {
@@ -215,21 +224,22 @@ fn is_revision(name: &str) -> bool {
 /// The address of a schema at another commit.
 fn url_at(name: &str, commit: &str, known: Option<&Pin>) -> Result<String, Error> {
     if commit.len() != 40 || !commit.chars().all(|c| c.is_ascii_hexdigit()) {
-        return Err(refuse(
-            name,
-            "needs a whole commit hash, since a branch or tag can move",
-        ));
+        let reason = "needs a whole commit hash, since a branch or tag can move";
+        return Err(pin_error(name, reason));
     }
     match known.map(|pin| (&pin.url, &pin.commit)) {
         None => Ok(format!(
             "{SPECIFICATION}/{commit}/schema/{name}/schema.json"
         )),
         Some((url, Some(old))) if url.contains(old) => Ok(url.replace(old, commit)),
-        Some(_) => Err(refuse(name, "has no commit in its address; give its --url")),
+        Some(_) => Err(pin_error(
+            name,
+            "has no commit in its address; give its --url",
+        )),
     }
 }
 
-fn refuse(name: &str, reason: &str) -> Error {
+fn pin_error(name: &str, reason: &str) -> Error {
     Error::Pin {
         name: name.to_owned(),
         reason: reason.to_owned(),

@@ -55,7 +55,7 @@ pub fn choose_object<'de, A: MapAccess<'de>, T, const N: usize>(
     if let [only] = order[..] {
         return (variants[only].read)(&mut Members::new(buffered, None));
     }
-    attempt(
+    first_match(
         &order,
         buffered.into_iter().collect(),
         variants,
@@ -83,12 +83,12 @@ pub fn choose_value<T>(value: Value, variants: &[Variant<ReadValue<T>>]) -> serd
         .chain(fitting)
         .map(|index| (index, variants[index].layout));
     let order = rank(layouts.collect(), &|name| value.get(name))?;
-    attempt(&order, value, variants, |read, value| read(value))
+    first_match(&order, value, variants, |read, value| read(value))
 }
 
 /// Lists the variants whose constants and required members are there, the most specific first.
 ///
-/// If there are none, it lists the nearest one, whose error will say what is missing.
+/// If there are none, it lists the closest match, whose error will say what is missing.
 fn rank<'a, E: de::Error>(
     layouts: Vec<(usize, &Layout)>,
     member: &dyn Fn(&str) -> Option<&'a Value>,
@@ -124,8 +124,8 @@ fn rank<'a, E: de::Error>(
     Ok(ranked.iter().map(|rank| rank.3).collect())
 }
 
-/// Gives the first variant that reads, or else the error of the one that got furthest.
-fn attempt<F, T, E: de::Error>(
+/// Returns the first variant that can be read, or else the error with the deepest path.
+fn first_match<F, T, E: de::Error>(
     order: &[usize],
     value: Value,
     variants: &[Variant<F>],
@@ -151,7 +151,7 @@ fn attempt<F, T, E: de::Error>(
 }
 
 /// Implements `Serialize` and `Deserialize` for a union.
-macro_rules! union {
+macro_rules! __wire_union {
     ($type:ident by $tag:literal $($value:literal => $variant:ident($inner:ty),)*) => {
         wire::union!(@objects $type Some(($tag, [$(wire::Constant::Text($value)),*])), $($variant($inner))*);
     };
@@ -226,4 +226,4 @@ macro_rules! union {
     };
 }
 
-pub(crate) use union;
+pub(crate) use __wire_union as union;

@@ -21,7 +21,7 @@ impl Format {
     }
 }
 
-/// Prints text as it is, ending in one line break. A reader that has gone is no error.
+/// Prints text as it is, ending in one line break. A closed pipe is not an error.
 pub fn print(text: &str) -> anyhow::Result<()> {
     match writeln!(io::stdout(), "{}", text.trim_end_matches('\n')) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
@@ -29,7 +29,8 @@ pub fn print(text: &str) -> anyhow::Result<()> {
     }
 }
 
-/// Escapes the characters with which foreign text could command a terminal or reorder a line.
+/// Escapes control and bidirectional characters, with which a server's text could alter the
+/// display.
 pub fn printable(text: &str) -> String {
     escape(text, |character| character.escape_default().to_string())
 }
@@ -42,7 +43,7 @@ pub fn escape_controls(json: &str) -> String {
 fn escape(text: &str, escaped: fn(char) -> String) -> String {
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {
-        if reorders_or_commands(character) {
+        if is_control_or_bidi(character) {
             safe.push_str(&escaped(character));
         } else {
             safe.push(character);
@@ -51,7 +52,7 @@ fn escape(text: &str, escaped: fn(char) -> String) -> String {
     safe
 }
 
-fn reorders_or_commands(character: char) -> bool {
+fn is_control_or_bidi(character: char) -> bool {
     let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     reorders || (character.is_control() && !matches!(character, '\n' | '\t'))
 }

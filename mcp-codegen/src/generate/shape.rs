@@ -16,7 +16,7 @@ pub type Definitions = BTreeMap<String, Definition>;
 #[derive(Clone, Debug)]
 pub struct Definition {
     pub shape: Shape,
-    pub prose: Prose,
+    pub prose: Description,
     pub origin: Origin,
 }
 
@@ -24,7 +24,7 @@ pub struct Definition {
 pub enum Origin {
     /// The schema names it.
     Named { name: String, pointer: String },
-    /// It stood inside this other type, as this member if that is an object.
+    /// It was written inline in `parent`, as its `member` if the parent is an object.
     Inline {
         parent: String,
         member: Option<String>,
@@ -36,7 +36,7 @@ pub enum Shape {
     Any,
     Null,
     Boolean,
-    Integer(Range),
+    Integer(IntegerRange),
     Number,
     /// A number for which `f64` is exact enough.
     Float,
@@ -50,9 +50,9 @@ pub enum Shape {
     Ref(String),
 }
 
-/// The narrowest first.
+/// Which Rust integer holds a value: `u64`, `i64` or `i128`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Range {
+pub enum IntegerRange {
     Unsigned,
     Signed,
     Either,
@@ -70,22 +70,22 @@ pub struct Object {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Member {
     pub shape: Shape,
-    pub prose: Prose,
-    /// What its absence means. Constructors write this out.
+    pub prose: Description,
+    /// The value that it has when it is absent. Constructors set it explicitly.
     pub implied: Option<String>,
 }
 
-/// Text that has no bearing on whether two shapes are the same.
+/// A schema's description. All compare as equal, so that shapes are compared by structure alone.
 #[derive(Clone, Debug, Default, Eq)]
-pub struct Prose(pub String);
+pub struct Description(pub String);
 
-impl PartialEq for Prose {
+impl PartialEq for Description {
     fn eq(&self, _: &Self) -> bool {
         true
     }
 }
 
-impl Hash for Prose {
+impl Hash for Description {
     fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
@@ -152,7 +152,7 @@ impl Shape {
 }
 
 impl Object {
-    /// The members that can have only one value and are written without being asked for.
+    /// The members that can have only one value. They have no field, and are written automatically.
     ///
     /// The generated code tracks them in a 64-bit set, so any more stay ordinary fields.
     pub fn constants(&self) -> BTreeMap<&str, &Value> {
@@ -178,7 +178,7 @@ pub fn discriminator<'a>(objects: &[&'a Object]) -> Option<(&'a str, Vec<&'a str
     })
 }
 
-pub fn refuse(pointer: &str, reason: impl Into<String>) -> Error {
+pub fn schema_error(pointer: &str, reason: impl Into<String>) -> Error {
     Error::Schema {
         pointer: pointer.to_owned(),
         reason: reason.into(),

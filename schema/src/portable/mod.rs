@@ -20,6 +20,7 @@
 //! ```
 
 mod bounds;
+mod compat;
 #[doc(hidden)]
 pub mod declared;
 mod definitions;
@@ -28,7 +29,6 @@ mod prose;
 mod publish;
 mod rewrite;
 mod samples;
-mod spelling;
 mod unions;
 
 use std::fmt;
@@ -101,7 +101,7 @@ pub fn input(raw: Value) -> Result<Value, PortableError> {
     enforced(raw).map(|schema| publish(schema, Purpose::Input))
 }
 
-/// The schema that a server enforces, of which [`input`] is another spelling.
+/// The schema that a server enforces, from which [`input`] is derived.
 ///
 /// It differs in that optional properties keep null, and Rust's formats stay.
 pub fn enforced(raw: Value) -> Result<Value, PortableError> {

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::canonical;
 use crate::keywords::{self, Keywords};
 
-pub(super) fn settle(schema: &mut Keywords) {
+pub(super) fn normalize(schema: &mut Keywords) {
     if schema.get("format").is_some_and(|format| format == "float") {
         let is_bound = |keyword: &str| keywords::applies_to(keyword) == Some("number");
         for (_, bound) in schema.iter_mut().filter(|(keyword, _)| is_bound(keyword)) {
@@ -16,21 +16,19 @@ pub(super) fn settle(schema: &mut Keywords) {
         }
     }
     if let Some(mut default) = schema.get_mut("default").map(Value::take) {
-        settle_value(&mut default, &[schema]);
+        normalize_value(&mut default, &[schema]);
         schema["default"] = default;
     }
     if let Some(mut examples) = schema.get_mut("examples").map(Value::take) {
-        examples
-            .as_array_mut()
-            .into_iter()
-            .flatten()
-            .for_each(|e| settle_value(e, &[schema]));
+        for example in examples.as_array_mut().into_iter().flatten() {
+            normalize_value(example, &[schema]);
+        }
         schema["examples"] = examples;
     }
 }
 
 /// `schemas` are those that may describe `value`.
-fn settle_value(value: &mut Value, schemas: &[&Keywords]) {
+fn normalize_value(value: &mut Value, schemas: &[&Keywords]) {
     let branches = schemas
         .iter()
         .filter_map(|schema| keywords::branches(schema))
@@ -43,19 +41,18 @@ fn settle_value(value: &mut Value, schemas: &[&Keywords]) {
                 .iter()
                 .filter_map(|s| s.get("items")?.as_object())
                 .collect();
-            items.iter_mut().for_each(|item| settle_value(item, &inner));
+            items
+                .iter_mut()
+                .for_each(|item| normalize_value(item, &inner));
             // A `HashSet` serialises in a new order in each process.
-            if schemas
-                .iter()
-                .any(|s| s.get("uniqueItems").is_some_and(|unique| unique == true))
-            {
+            if schemas.iter().any(|it| keywords::is_set(it, "uniqueItems")) {
                 items.sort_by_cached_key(canonical::to_string);
             }
         }
         Value::Object(members) => {
             for (key, member) in members {
                 let inner: Vec<_> = schemas.iter().filter_map(|s| property(s, key)).collect();
-                settle_value(member, &inner);
+                normalize_value(member, &inner);
             }
         }
         Value::Number(number) if number.is_f64() => {
@@ -68,12 +65,8 @@ fn settle_value(value: &mut Value, schemas: &[&Keywords]) {
 }
 
 fn property<'a>(schema: &'a Keywords, key: &str) -> Option<&'a Keywords> {
-    let named = schema
-        .get("properties")
-        .and_then(|properties| properties.get(key));
-    named
-        .or_else(|| schema.get("additionalProperties"))?
-        .as_object()
+    let named = schema.get("properties").and_then(|all| all.get(key));
+    named.or(schema.get("additionalProperties"))?.as_object()
 }
 
 /// Without `arbitrary_precision`, `0.1_f32` becomes 0.10000000149011612. This gives 0.1 back.

@@ -1,4 +1,4 @@
-//! What `$ref`, `allOf` and unions mean. Everything that reads a schema's structure asks here.
+//! What `$ref`, `allOf` and unions mean. All code that reads a schema's structure uses this.
 //!
 //! ```
 //! use mcp_lathe_schema::resolve::Resolver;
@@ -24,14 +24,14 @@ use serde_json::Value;
 use crate::keywords::{self, Keywords, Slot, is_assertion};
 
 pub(crate) use disjoint::disjoint;
-pub(crate) use intersect::{intersect, of_type, settle_unevaluated, tighten};
+pub(crate) use intersect::{intersect, of_type, simplify_unevaluated, tighten};
 
 /// How deep references and combinators may lead without passing through an object or array.
 const MAX_DEPTH: usize = 64;
 /// Unions inside `allOf` multiply, and so do references that are shared.
 const MAX_STEPS: usize = 50_000;
 
-/// Why a schema cannot be laid out.
+/// Why a schema cannot be resolved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ResolveError {
@@ -73,7 +73,7 @@ pub struct Resolved {
     pub is_too_narrow: bool,
 }
 
-/// One branch of a union, or the whole of a schema that is none.
+/// One branch of a union, or the whole of a schema that is not a union.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Form {
@@ -128,7 +128,7 @@ impl<'a> Resolver<'a> {
         self.root.pointer(&self.pointer(reference)?)
     }
 
-    /// Lays out one level of `schema`, which is the document or a subschema of it.
+    /// Resolves one level of `schema`, which is the document or a subschema of it.
     pub fn resolve(&self, schema: &Value) -> Result<Resolved, ResolveError> {
         self.resolve_within(schema, 0, &mut 0)
     }
@@ -139,7 +139,7 @@ impl<'a> Resolver<'a> {
         depth: usize,
         steps: &mut usize,
     ) -> Result<Resolved, ResolveError> {
-        spend(steps, 1)?;
+        count_steps(steps, 1)?;
         if depth > MAX_DEPTH {
             return Err(ResolveError::TooDeep);
         }
@@ -197,7 +197,7 @@ impl<'a> Resolver<'a> {
     }
 }
 
-fn spend(steps: &mut usize, more: usize) -> Result<(), ResolveError> {
+fn count_steps(steps: &mut usize, more: usize) -> Result<(), ResolveError> {
     *steps = steps.saturating_add(more);
     match *steps > MAX_STEPS {
         true => Err(ResolveError::TooManyForms),
@@ -273,7 +273,7 @@ impl Resolved {
         if is_any(&self.forms) {
             self.forms = other.forms;
         } else if !is_any(&other.forms) {
-            spend(steps, self.forms.len().saturating_mul(other.forms.len()))?;
+            count_steps(steps, self.forms.len().saturating_mul(other.forms.len()))?;
             let both = |a| other.forms.iter().filter_map(move |b| Form::both(a, b));
             self.forms = self.forms.iter().flat_map(both).collect();
         }
@@ -289,10 +289,10 @@ impl Resolved {
         for form in &mut self.forms {
             form.reference = None;
             for (keyword, value) in unevaluated {
-                // An inner one has evaluated the rest already.
+                // If the form has this keyword already, nothing is left for the outer one.
                 form.keywords.entry(keyword).or_insert(value.clone());
             }
-            settle_unevaluated(&mut form.keywords);
+            simplify_unevaluated(&mut form.keywords);
         }
     }
 }

@@ -23,7 +23,7 @@ pub struct Target {
     #[arg(last = true)]
     pub command: Vec<OsString>,
     #[command(flatten)]
-    pub access: Access,
+    pub access: ConnectOptions,
 }
 
 impl Target {
@@ -45,18 +45,18 @@ pub fn with_client<T>(
     let runner = Runner::new()?;
     let client = runner
         .wait(settings.connect(transport))?
-        .map_err(|error| advise(error.into()))?;
+        .map_err(|error| with_help(error.into()))?;
     let outcome = runner.wait(work(&client));
     runner.wait(client.close())?;
-    outcome?.map_err(advise)
+    outcome?.map_err(with_help)
 }
 
 pub async fn contract(client: &Client) -> Result<Contract> {
     Ok(client.contract().await?)
 }
 
-/// Adds the option that would get past an error.
-pub fn advise(error: anyhow::Error) -> anyhow::Error {
+/// Adds a hint to an error that a command-line option can fix.
+pub fn with_help(error: anyhow::Error) -> anyhow::Error {
     let advice = match error.downcast_ref() {
         Some(ClientError::Unauthorized { .. }) => "pass --login, --token-env or --header",
         Some(ClientError::TimedOut { .. }) => "--timeout sets how long to wait",
@@ -74,7 +74,7 @@ pub fn is_url(text: &str) -> bool {
 /// The options for reaching a server.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reaching the server")]
-pub struct Access {
+pub struct ConnectOptions {
     /// Send a header, as 'Name: value'
     #[arg(short = 'H', long = "header", value_name = "HEADER")]
     headers: Vec<String>,
@@ -110,7 +110,7 @@ fn seconds(text: &str) -> Result<Duration> {
     Ok(duration)
 }
 
-impl Access {
+impl ConnectOptions {
     pub fn settings(&self) -> ClientBuilder {
         let mut settings =
             Client::builder().name(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
@@ -158,14 +158,11 @@ impl Access {
             authorized |= name.trim().eq_ignore_ascii_case("authorization");
             http = http.header(name.trim(), value.trim());
         }
-        let token = match &self.token_env {
-            Some(name) => Some(
-                std::env::var(name)
-                    .ok()
-                    .context("the variable that --token-env names is not set")?,
-            ),
-            None => self.token.clone(),
-        };
+        let mut token = self.token.clone();
+        if let Some(name) = &self.token_env {
+            let value = std::env::var(name).ok();
+            token = Some(value.context("the variable that --token-env names is not set")?);
+        }
         Ok(match token {
             Some(token) => http.bearer(token.trim()),
             None if authorized => http,

@@ -7,23 +7,23 @@ use super::{Module, doc, pretty};
 use crate::Error;
 use crate::generate::names::{self, Namespace};
 use crate::generate::prose;
-use crate::generate::shape::{Prose, Shape};
+use crate::generate::shape::{Description, Shape};
 
 /// The name of the client struct.
 pub const CLIENT: &str = "Tools";
 
 /// A tool, with the names of its types.
-pub struct Tool<'a> {
+pub struct ToolMethod<'a> {
     pub name: &'a str,
-    pub prose: Prose,
+    pub prose: Description,
     pub arguments: Option<String>,
     pub output: Option<String>,
 }
 
-pub fn emit(module: &Module, tools: &[Tool]) -> Result<Vec<String>, Error> {
+pub fn emit(module: &Module, tools: &[ToolMethod]) -> Result<Vec<String>, Error> {
     let client = format_ident!("{CLIENT}");
     let mut namespace = Namespace::with(["new", "clone"]);
-    // A tool that is named as its method would be keeps that name.
+    // If two tools want one method name, the tool whose own name it is gets it.
     let mut tools: Vec<_> = tools
         .iter()
         .map(|tool| (tool, names::method(tool.name)))
@@ -56,7 +56,7 @@ pub fn emit(module: &Module, tools: &[Tool]) -> Result<Vec<String>, Error> {
     ])
 }
 
-fn method(module: &Module, tool: &Tool, ident: &str) -> TokenStream {
+fn method(module: &Module, tool: &ToolMethod, ident: &str) -> TokenStream {
     let (name, ident) = (tool.name, format_ident!("{ident}"));
     let mut lines = prose::lines(&tool.prose.0, &|_| false);
     lines.extend((!lines.is_empty()).then(String::new));
@@ -99,7 +99,7 @@ fn method(module: &Module, tool: &Tool, ident: &str) -> TokenStream {
     }
 }
 
-/// The `T` of an output `{"result": T}`, in which servers wrap what is no object.
+/// The `T` of an output `{"result": T}`, in which servers wrap a value that is not an object.
 fn wrapped<'a>(module: &'a Module, output: &str) -> Option<&'a syn::Type> {
     let Shape::Object(object) = &module.definitions[output].shape else {
         return None;

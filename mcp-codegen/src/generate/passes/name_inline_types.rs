@@ -1,4 +1,5 @@
-//! Lifts each inline struct and enum into a definition with a telling name. Equal ones share it.
+//! Lifts each inline struct and enum into a definition with a descriptive name. Equal ones
+//! share it.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -7,29 +8,29 @@ use heck::ToSnakeCase;
 use crate::Error;
 use crate::generate::names::{self, Namespace};
 use crate::generate::shape::{
-    Definition, Definitions, Object, Origin, Prose, Shape, discriminator,
+    Definition, Definitions, Description, Object, Origin, Shape, discriminator,
 };
 
 /// Inline shapes share a type if this is equal: the shape, and what it is used as.
-type Key = (Shape, String);
+type SharingKey = (Shape, String);
 
 /// A place where an inline shape stands.
-struct Site {
+struct UseSite {
     parent: String,
     member: Option<String>,
     /// What is added to the parent's name.
     suffix: String,
-    prose: Prose,
+    prose: Description,
 }
 
 pub fn run(definitions: &mut Definitions) -> Result<(), Error> {
     let mut namespace = Namespace::with(definitions.keys());
-    let named = distinctive(definitions);
-    let mut lifted: HashMap<Key, String> = HashMap::new();
+    let named = reusable_definitions(definitions);
+    let mut lifted: HashMap<SharingKey, String> = HashMap::new();
     // Level by level, since a name builds on its parent's.
     let mut level: Vec<String> = definitions.keys().cloned().collect();
     while !level.is_empty() {
-        let mut sites: HashMap<Key, Vec<Site>> = HashMap::new();
+        let mut sites: HashMap<SharingKey, Vec<UseSite>> = HashMap::new();
         let mut order = Vec::new();
         each_site(definitions, &level, &mut |shape, site| {
             let key = key(shape, &site);
@@ -67,8 +68,9 @@ pub fn run(definitions: &mut Definitions) -> Result<(), Error> {
     Ok(())
 }
 
-/// The named shapes that an inline one is unlikely to equal by chance.
-fn distinctive(definitions: &Definitions) -> HashMap<Shape, String> {
+/// The definitions that an equal inline shape may reuse: those that are unique and have several
+/// parts.
+fn reusable_definitions(definitions: &Definitions) -> HashMap<Shape, String> {
     let mut names: HashMap<&Shape, Vec<&String>> = HashMap::new();
     for (name, Definition { shape, .. }) in definitions {
         let parts = match shape {
@@ -87,7 +89,7 @@ fn distinctive(definitions: &Definitions) -> HashMap<Shape, String> {
         .collect()
 }
 
-fn key(shape: &Shape, site: &Site) -> Key {
+fn key(shape: &Shape, site: &UseSite) -> SharingKey {
     let role = match (shape, site.member.as_deref()) {
         (Shape::Union(_), _) => String::new(),
         // The parameters of two methods are alike only by chance.
@@ -97,7 +99,7 @@ fn key(shape: &Shape, site: &Site) -> Key {
     (shape.clone(), role)
 }
 
-fn name<'a>(shape: &Shape, sites: &'a [Site], namespace: &Namespace) -> (String, &'a Site) {
+fn name<'a>(shape: &Shape, sites: &'a [UseSite], namespace: &Namespace) -> (String, &'a UseSite) {
     let shortest = sites
         .iter()
         .min_by_key(|it| it.parent.len() + it.suffix.len());
@@ -106,11 +108,9 @@ fn name<'a>(shape: &Shape, sites: &'a [Site], namespace: &Namespace) -> (String,
     let by_member = shared && site.member.is_some() && site.suffix.to_snake_case().contains('_');
     let name = either_name(shape)
         .or_else(|| by_member.then(|| site.suffix.clone()))
-        .filter(|name| namespace.is_free(name));
-    (
-        name.unwrap_or_else(|| format!("{}{}", site.parent, site.suffix)),
-        site,
-    )
+        .filter(|name| namespace.is_free(name))
+        .unwrap_or_else(|| format!("{}{}", site.parent, site.suffix));
+    (name, site)
 }
 
 /// `TextOrBlobContents` for a union of `TextContents` and `BlobContents`.
@@ -123,25 +123,23 @@ fn either_name(shape: &Shape) -> Option<String> {
     };
     let mut words = a.match_indices(char::is_uppercase).skip(1);
     let common = words.find(|(start, _)| b.ends_with(&a[*start..]));
-    Some(format!(
-        "{}Or{b}",
-        common.map_or(a.as_str(), |(start, _)| &a[..start])
-    ))
+    let prefix = common.map_or(a.as_str(), |(start, _)| &a[..start]);
+    Some(format!("{prefix}Or{b}"))
 }
 
 fn each_site(
     definitions: &mut Definitions,
     level: &[String],
-    visit: &mut dyn FnMut(&mut Shape, Site),
+    visit: &mut dyn FnMut(&mut Shape, UseSite),
 ) {
     for parent in level {
-        let site = |member: Option<&String>, suffix: String, prose: &Prose| Site {
+        let site = |member: Option<&String>, suffix: String, prose: &Description| UseSite {
             parent: parent.clone(),
             member: member.cloned(),
             suffix,
             prose: prose.clone(),
         };
-        let plain = |suffix: &str| site(None, suffix.to_owned(), &Prose::default());
+        let plain = |suffix: &str| site(None, suffix.to_owned(), &Description::default());
         match definitions.get_mut(parent).map(|it| &mut it.shape) {
             Some(Shape::Object(object)) => {
                 let constants: BTreeSet<String> =
@@ -168,7 +166,7 @@ fn each_site(
 }
 
 /// Goes through arrays, maps and nulls to a shape that needs a name.
-fn descend(shape: &mut Shape, mut site: Site, visit: &mut dyn FnMut(&mut Shape, Site)) {
+fn descend(shape: &mut Shape, mut site: UseSite, visit: &mut dyn FnMut(&mut Shape, UseSite)) {
     if shape.is_nominal() {
         return visit(shape, site);
     }
@@ -196,13 +194,8 @@ fn variant_suffixes(variants: &[Shape]) -> Vec<String> {
     }
     let suffix = |variant: &Shape| match variant {
         Shape::Object(object) if variant.is_nominal() => {
-            let own = || {
-                object
-                    .required
-                    .iter()
-                    .map(String::as_str)
-                    .find(|it| uses[it] == 1)
-            };
+            let mut required = object.required.iter().map(String::as_str);
+            let own = || required.find(|it| uses[it] == 1);
             let tag = tags.as_mut().and_then(Iterator::next);
             names::variant(tag.or_else(own).unwrap_or("Object"))
         }

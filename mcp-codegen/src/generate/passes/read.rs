@@ -10,7 +10,8 @@ use super::correct::IMPLIED;
 use crate::Error;
 use crate::generate::names::{self, Namespace};
 use crate::generate::shape::{
-    Definition, Definitions, MAX_DEPTH, Member, Object, Origin, Prose, Range, Shape, refuse, step,
+    Definition, Definitions, Description, IntegerRange, MAX_DEPTH, Member, Object, Origin, Shape,
+    schema_error, step,
 };
 
 /// Where a schema keeps its definitions.
@@ -30,86 +31,63 @@ const TYPE_KEYWORDS: [&str; 8] = [
     "const",
 ];
 
-/// Keywords with no Rust type that only narrow what the others allow.
-const NARROWING: [(&str, &str); 5] = [
-    ("not", "a type cannot exclude another"),
-    ("if", "a type cannot depend on a condition"),
-    ("dependencies", "one member cannot change another's type"),
-    (
-        "dependentSchemas",
-        "one member cannot change another's type",
-    ),
-    (
-        "dependentRequired",
-        "one member cannot make another required",
-    ),
-];
+/// Why `keyword` has no Rust type, if it has none.
+fn unsupported(keyword: &str, lenient: bool) -> Option<&'static str> {
+    Some(match keyword {
+        "patternProperties" => "a member's type cannot depend on a pattern",
+        "prefixItems" => "an item's type cannot depend on its position",
+        "unevaluatedProperties" | "unevaluatedItems" => "a type cannot depend on what else matched",
+        "$dynamicRef" | "$recursiveRef" => "a reference must have one fixed target",
+        // The rest only narrow a type. A server checks them, so a tool's types can ignore them.
+        _ if lenient => return None,
+        "not" => "a type cannot exclude another",
+        "if" => "a type cannot depend on a condition",
+        "dependencies" | "dependentSchemas" => "one member cannot change another's type",
+        "dependentRequired" => "one member cannot make another required",
+        _ => return None,
+    })
+}
 
-const UNSUPPORTED: [(&str, &str); 6] = [
-    (
-        "patternProperties",
-        "a member's type cannot depend on a pattern",
-    ),
-    (
-        "prefixItems",
-        "an item's type cannot depend on its position",
-    ),
-    (
-        "unevaluatedProperties",
-        "a type cannot depend on what else matched",
-    ),
-    (
-        "unevaluatedItems",
-        "a type cannot depend on what else matched",
-    ),
-    ("$dynamicRef", "a reference must have one fixed target"),
-    ("$recursiveRef", "a reference must have one fixed target"),
-];
+/// Intersections multiply shapes, so reading stops after this many per subschema, plus the base.
+const BUDGET_PER_SUBSCHEMA: usize = 50;
+const BASE_BUDGET: usize = 100_000;
 
-/// How many shapes intersections may build for each subschema of the document, and besides.
-const GROWTH: (usize, usize) = (50, 100_000);
-
-/// Reads a tool's schema as the type `name`. What has no Rust type is any value, and is reported.
-pub fn tolerantly(
-    root: &Value,
-    name: &str,
-    untyped: &mut Vec<Error>,
-) -> Result<Definitions, Error> {
-    let root = opened(root);
-    let mut reader = Reader::new(&root, Some(untyped));
-    reader.define(String::new(), name);
-    reader.finish()
+/// Reads a tool's schema as the type `name`. A part with no Rust type becomes `Any`, and its
+/// error goes into `untyped`.
+pub fn lenient(root: &Value, name: &str, untyped: &mut Vec<Error>) -> Result<Definitions, Error> {
+    let root = allow_unknown_members(root);
+    let mut builder = ShapeBuilder::new(&root, Some(untyped));
+    builder.define(String::new(), name);
+    builder.finish()
 }
 
 pub fn run(root: &Value) -> Result<Definitions, Error> {
-    let root = &opened(root);
-    let mut reader = Reader::new(root, None);
+    let root = &allow_unknown_members(root);
+    let mut builder = ShapeBuilder::new(root, None);
     for section in SECTIONS {
         let pointer = step("", section);
         for name in sorted(root.get(section), &pointer)?.into_keys() {
-            reader.define(step(&pointer, name), name);
+            builder.define(step(&pointer, name), name);
         }
     }
     if TYPE_KEYWORDS.iter().any(|it| root.get(it).is_some()) {
-        reader.define(String::new(), root["title"].as_str().unwrap_or("Root"));
+        builder.define(String::new(), root["title"].as_str().unwrap_or("Root"));
     }
-    if reader.queue.is_empty() {
+    if builder.queue.is_empty() {
         let reason = "this is not a JSON Schema: it has no `$defs`, `definitions` or `type`";
-        return Err(refuse("", reason));
+        return Err(schema_error("", reason));
     }
-    reader.finish()
+    builder.finish()
 }
 
-/// The schema with no object closed. Types keep unknown members, so that a newer peer's additions survive.
-fn opened(schema: &Value) -> Value {
+/// The schema with every object allowing unknown members, so that a newer peer's additions are
+/// kept.
+fn allow_unknown_members(schema: &Value) -> Value {
     fn open(schema: &mut Value) {
         if let Value::Object(keywords) = schema {
             keywords.retain(|keyword, value| keyword != "unevaluatedProperties" || *value != false);
-            if let Some(others) = keywords
-                .get_mut("additionalProperties")
-                .filter(|it| **it == false)
-            {
-                *others = true.into();
+            if keywords::is_closed(keywords) {
+                keywords["additionalProperties"] = true.into();
             }
             keywords::for_each_subschema_mut(keywords, &mut |_, child| open(child));
         }
@@ -125,12 +103,12 @@ fn size(schema: &Value) -> usize {
     total
 }
 
-struct Reader<'a> {
+struct ShapeBuilder<'a> {
     root: &'a Value,
     /// How many more subschemas may be read. None once reading has been given up.
     budget: Option<usize>,
     depth: usize,
-    /// Where faults go if they do not stop the reading.
+    /// In lenient mode, collects the errors instead of stopping at the first.
     untyped: Option<&'a mut Vec<Error>>,
     namespace: Namespace,
     /// The Rust name of each definition, by its pointer.
@@ -139,11 +117,11 @@ struct Reader<'a> {
     queue: std::collections::VecDeque<(String, String)>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> ShapeBuilder<'a> {
     fn new(root: &'a Value, untyped: Option<&'a mut Vec<Error>>) -> Self {
         Self {
             root,
-            budget: Some(size(root) * GROWTH.0 + GROWTH.1),
+            budget: Some(size(root) * BUDGET_PER_SUBSCHEMA + BASE_BUDGET),
             depth: 0,
             untyped,
             namespace: Namespace::default(),
@@ -156,17 +134,13 @@ impl<'a> Reader<'a> {
         let mut definitions = Definitions::new();
         while let Some((pointer, name)) = self.queue.pop_front() {
             let schema = self.root.pointer(&pointer).unwrap_or(&Value::Null);
-            let (shape, prose) = (self.shape(schema, &pointer)?, prose(schema));
             let ident = self.idents[&pointer].clone();
-            let origin = Origin::Named { name, pointer };
-            definitions.insert(
-                ident,
-                Definition {
-                    shape,
-                    prose,
-                    origin,
-                },
-            );
+            let definition = Definition {
+                shape: self.shape(schema, &pointer)?,
+                prose: prose(schema),
+                origin: Origin::Named { name, pointer },
+            };
+            definitions.insert(ident, definition);
         }
         Ok(definitions)
     }
@@ -182,13 +156,13 @@ impl<'a> Reader<'a> {
     fn shape(&mut self, schema: &Value, at: &str) -> Result<Shape, Error> {
         self.budget = self.budget.and_then(|left| left.checked_sub(1));
         if self.budget.is_none() {
-            return Err(refuse(at, ResolveError::TooManyForms.to_string()));
+            return Err(schema_error(at, ResolveError::TooManyForms.to_string()));
         }
-        // Only an intersection leads deeper than the document itself.
+        // Only a recursive intersection can nest deeper than the document is allowed to.
         if self.depth > 2 * MAX_DEPTH {
             self.budget = None;
             let reason = "it extends a type that contains it, so the merged type has no end";
-            return Err(refuse(at, reason));
+            return Err(schema_error(at, reason));
         }
         self.depth += 1;
         let read = self.exact_shape(schema, at);
@@ -207,7 +181,7 @@ impl<'a> Reader<'a> {
             Value::Bool(true) => return Ok(Shape::Any),
             Value::Bool(false) => return Ok(Shape::NEVER),
             Value::Object(keywords) => keywords,
-            _ => return Err(refuse(at, "a schema must be an object or a boolean")),
+            _ => return Err(schema_error(at, "a schema must be an object or a boolean")),
         };
         if keywords::is_never(keywords) {
             return Ok(Shape::NEVER);
@@ -215,19 +189,15 @@ impl<'a> Reader<'a> {
         self.check_keywords(keywords, at)?;
         let mut parts = Vec::from_iter(["$ref", "const", "enum", "anyOf", "oneOf"]);
         parts.retain(|keyword| keywords.contains_key(*keyword));
-        let is_typed = |keyword: &&str| keywords.contains_key(*keyword);
-        if OBJECT_KEYWORDS
-            .iter()
-            .chain(&["type", "items"])
-            .any(is_typed)
-        {
+        let mut type_keywords = OBJECT_KEYWORDS.iter().chain(&["type", "items"]);
+        if type_keywords.any(|keyword| keywords.contains_key(*keyword)) {
             parts.push("type");
         }
         let all = keywords
             .get("allOf")
             .map(|all| list(all, &step(at, "allOf")));
         let all = all.transpose()?.unwrap_or_default().iter().enumerate();
-        let all = Vec::from_iter(all.filter(|(_, part)| says_something(part)));
+        let all = Vec::from_iter(all.filter(|(_, part)| constrains(part)));
         match (&parts[..], &all[..]) {
             ([], []) => Ok(Shape::Any),
             ([], [(index, only)]) => self.shape(only, &format!("{at}/allOf/{index}")),
@@ -252,7 +222,7 @@ impl<'a> Reader<'a> {
         }
         let resolved = Resolver::new(self.root).resolve(schema);
         let forms = resolved
-            .map_err(|error| refuse(at, error.to_string()))?
+            .map_err(|error| schema_error(at, error.to_string()))?
             .forms;
         let shapes = forms.into_iter().map(|form| self.form(form, at));
         let mut shapes = shapes.collect::<Result<Vec<_>, _>>()?;
@@ -287,16 +257,16 @@ impl<'a> Reader<'a> {
     }
 
     fn check_keywords(&self, keywords: &Keywords, at: &str) -> Result<(), Error> {
-        // A server checks these itself, so a tool's types can do without them.
-        let narrowing = NARROWING.into_iter().filter(|_| self.untyped.is_none());
-        for (keyword, reason) in narrowing.chain(UNSUPPORTED) {
-            // `false` only closes an object or array, and a closed one is read like any other.
-            if keywords.get(keyword).is_some_and(|value| value != false) {
-                let reason = format!("`{keyword}` has no Rust type: {reason}");
-                return Err(refuse(&step(at, keyword), reason));
-            }
-        }
-        Ok(())
+        // `false` only closes an object or array, and a closed one is read like any other.
+        let used = keywords.iter().filter(|(_, value)| **value != false);
+        let lenient = self.untyped.is_some();
+        let faults = used.filter_map(|(key, _)| Some((key, unsupported(key, lenient)?)));
+        // The first in alphabetical order is reported, whatever the order in the file.
+        let Some((keyword, reason)) = faults.min() else {
+            return Ok(());
+        };
+        let reason = format!("`{keyword}` has no Rust type: {reason}");
+        Err(schema_error(&step(at, keyword), reason))
     }
 
     fn reference(&mut self, target: &Value, at: &str) -> Result<Shape, Error> {
@@ -306,7 +276,7 @@ impl<'a> Reader<'a> {
                 true => format!("the reference {target} is dangling"),
                 false => format!("{target} is not a reference into this file, and none is fetched"),
             };
-            return Err(refuse(at, reason));
+            return Err(schema_error(at, reason));
         };
         let name = pointer.rsplit('/').next().filter(|name| !name.is_empty());
         let name = name.unwrap_or("Root").to_owned();
@@ -338,14 +308,12 @@ impl<'a> Reader<'a> {
             "object" => self.object(schema, at)?,
             "array" if schema["items"].is_array() => {
                 let reason = "an item's type cannot depend on its position";
-                return Err(refuse(&step(at, "items"), reason));
+                return Err(schema_error(&step(at, "items"), reason));
             }
             "array" => Shape::Array(Box::new(self.nested(schema, "items", at)?)),
             _ => {
-                return Err(refuse(
-                    &step(at, "type"),
-                    format!("{name} is not a JSON type"),
-                ));
+                let reason = format!("{name} is not a JSON type");
+                return Err(schema_error(&step(at, "type"), reason));
             }
         })
     }
@@ -374,14 +342,14 @@ impl<'a> Reader<'a> {
         }
         let (mut required, mut seen) = (Vec::new(), HashSet::new());
         let at = step(at, "required");
-        for name in schema
-            .get("required")
-            .map_or(Ok(&[][..]), |it| list(it, &at))?
-        {
-            let name = name.as_str().ok_or_else(|| refuse(&at, "expected names"))?;
+        let names = schema.get("required").map(|it| list(it, &at)).transpose()?;
+        for name in names.unwrap_or_default() {
+            let name = name
+                .as_str()
+                .ok_or_else(|| schema_error(&at, "expected names"))?;
             members.entry(name.to_owned()).or_insert_with(|| Member {
                 shape: rest.clone(),
-                prose: Prose::default(),
+                prose: Description::default(),
                 implied: None,
             });
             required.extend(seen.insert(name).then(|| name.to_owned()));
@@ -395,17 +363,17 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn range(schema: &Value) -> Range {
+fn range(schema: &Value) -> IntegerRange {
     let bound = |keywords: [&str; 2]| keywords.iter().find_map(|it| schema[it].as_f64());
     let low = bound(["minimum", "exclusiveMinimum"]).unwrap_or(f64::MIN);
     let high = bound(["maximum", "exclusiveMaximum"]).unwrap_or(f64::MAX);
     if low >= 0.0 {
-        Range::Unsigned
+        IntegerRange::Unsigned
     } else if high < i64::MAX as f64 || matches!(schema["format"].as_str(), Some("int32" | "int64"))
     {
-        Range::Signed
+        IntegerRange::Signed
     } else {
-        Range::Either
+        IntegerRange::Either
     }
 }
 
@@ -415,9 +383,9 @@ fn values(listed: &[Value]) -> Shape {
     Shape::Values(values)
 }
 
-fn says_something(schema: &Value) -> bool {
+fn constrains(schema: &Value) -> bool {
     match schema {
-        Value::Object(keywords) => keywords.keys().any(|it| keywords::is_assertion(it)),
+        Value::Object(keywords) => keywords::has_assertions(keywords),
         other => *other != true,
     }
 }
@@ -430,17 +398,14 @@ fn annotation<'a>(schema: &'a Value, keyword: &str) -> Option<&'a str> {
         .or_else(|| parts.find_map(|part| annotation(part, keyword)))
 }
 
-fn prose(schema: &Value) -> Prose {
-    Prose(
-        annotation(schema, "description")
-            .unwrap_or_default()
-            .to_owned(),
-    )
+fn prose(schema: &Value) -> Description {
+    let description = annotation(schema, "description");
+    Description(description.unwrap_or_default().to_owned())
 }
 
 fn list<'a>(value: &'a Value, at: &str) -> Result<&'a [Value], Error> {
     let items = value.as_array().map(Vec::as_slice);
-    items.ok_or_else(|| refuse(at, "expected an array"))
+    items.ok_or_else(|| schema_error(at, "expected an array"))
 }
 
 /// An object's members by name, so that their order in the file has no effect.
@@ -448,7 +413,7 @@ fn sorted<'a>(value: Option<&'a Value>, at: &str) -> Result<BTreeMap<&'a str, &'
     match value {
         None => Ok(BTreeMap::new()),
         Some(Value::Object(members)) => Ok(members.iter().map(|(k, v)| (k.as_str(), v)).collect()),
-        Some(_) => Err(refuse(at, "expected an object")),
+        Some(_) => Err(schema_error(at, "expected an object")),
     }
 }
 

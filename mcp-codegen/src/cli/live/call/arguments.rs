@@ -5,11 +5,12 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use mcp_codegen::files;
+use mcp_lathe_schema::keywords::type_of;
 use serde_json::{Map, Value, json};
 
-use crate::cli::live::shape::{Shape, type_of};
+use crate::cli::live::schema_view::SchemaView;
 
-/// Deeper than any server reads.
+/// The most dots in a key. No server reads arguments that nest deeper.
 const MAX_DOTS: usize = 64;
 
 pub fn read(path: &Path) -> Result<Value> {
@@ -24,7 +25,7 @@ pub fn read(path: &Path) -> Result<Value> {
     serde_json::from_str(text.trim_start_matches('\u{feff}')).context("standard input is not JSON")
 }
 
-/// Lays the words over the arguments that were given whole.
+/// Builds the arguments from the object `given`, if any, overridden by each command-line word.
 pub fn build(schema: &Value, given: Option<Value>, words: &[String]) -> Result<Value> {
     let Value::Object(mut arguments) = given.unwrap_or_else(|| json!({})) else {
         bail!("the arguments must be a JSON object");
@@ -47,11 +48,11 @@ pub fn build(schema: &Value, given: Option<Value>, words: &[String]) -> Result<V
             !key.is_empty() && key.matches('.').count() <= MAX_DOTS,
             "`{word}` has no usable key"
         );
-        let (slot, shape) = locate(&mut arguments, Shape::of(schema), key, is_json)?;
+        let (slot, shape) = locate(&mut arguments, SchemaView::of(schema), key, is_json)?;
         let value = match is_json {
             true => serde_json::from_str(text)
                 .with_context(|| format!("the value of {key} is not JSON"))?,
-            false => typed(&shape, text).with_context(|| format!("bad value for {key}"))?,
+            false => parse_value(&shape, text).with_context(|| format!("bad value for {key}"))?,
         };
         match (keys.insert(key), slot, value) {
             (true, slot, value) => *slot = value,
@@ -65,17 +66,12 @@ pub fn build(schema: &Value, given: Option<Value>, words: &[String]) -> Result<V
 /// The place for a key's value. A dot leads into an object, unless it is part of a member's name.
 fn locate<'v, 's>(
     object: &'v mut Map<String, Value>,
-    shape: Shape<'s>,
+    shape: SchemaView<'s>,
     key: &str,
-    forced: bool,
-) -> Result<(&'v mut Value, Shape<'s>)> {
+    allow_unknown: bool,
+) -> Result<(&'v mut Value, SchemaView<'s>)> {
     let fields = shape.fields();
-    let field = |name: &str| {
-        fields
-            .iter()
-            .find(|field| field.name == name)
-            .map(|field| field.shape.clone())
-    };
+    let field = |name: &str| Some(fields.iter().find(|it| it.name == name)?.shape.clone());
     let nested = key
         .split_once('.')
         .filter(|(outer, _)| field(key).is_none() && field(outer).is_some());
@@ -83,8 +79,9 @@ fn locate<'v, 's>(
     let others = shape
         .keyword("additionalProperties")
         .or_else(|| shape.keyword("patternProperties"));
-    // A server that says nothing of other keys tends to drop them, and to run as if all were well.
-    if field(name).is_none() && !fields.is_empty() && others.is_none() && !forced {
+    // A server whose schema does not mention other keys usually ignores them, which would hide
+    // a typo.
+    if field(name).is_none() && !fields.is_empty() && others.is_none() && !allow_unknown {
         let known = Vec::from_iter(fields.iter().map(|field| field.name.as_str())).join(", ");
         bail!(
             "there is no argument {name}, only {known}; to send it anyway, write it as KEY:=JSON"
@@ -101,27 +98,19 @@ fn locate<'v, 's>(
     let object = slot
         .as_object_mut()
         .with_context(|| format!("{name} is given both as a value and as an object"))?;
-    locate(object, member, inner, forced)
+    locate(object, member, inner, allow_unknown)
 }
 
 /// Reads text as the value that a schema expects. Where a list is expected, one item will do.
-pub fn typed(shape: &Shape<'_>, text: &str) -> Result<Value> {
-    let item = || {
-        shape
-            .types()
-            .contains(&"array")
-            .then(|| single(&shape.items(), text))
-            .flatten()
-    };
-    let value = single(shape, text).or_else(|| {
-        item()
-            .filter(|_| !text.starts_with('['))
-            .map(|item| json!([item]))
-    });
+pub fn parse_value(shape: &SchemaView<'_>, text: &str) -> Result<Value> {
+    let mut value = parse_single(shape, text);
+    if value.is_none() && shape.types().contains(&"array") && !text.starts_with('[') {
+        value = parse_single(&shape.items(), text).map(|item| json!([item]));
+    }
     value.with_context(|| format!("expected {}, got {text:?}", shape.notation(1)))
 }
 
-fn single(shape: &Shape<'_>, text: &str) -> Option<Value> {
+fn parse_single(shape: &SchemaView<'_>, text: &str) -> Option<Value> {
     let types = shape.types();
     let takes = |kind| types.is_empty() || types.contains(&kind);
     let fits = |value: &Value| match type_of(value) {

@@ -9,59 +9,61 @@ use mcp_lathe::client::{Answer, ClientBuilder, HandlerError};
 use mcp_lathe::types::{ElicitRequestFormParams, ElicitRequestUrlParams};
 use serde_json::{Map, Value, json};
 
-use super::arguments::typed;
-use crate::cli::live::offer::text;
-use crate::cli::live::paint::line;
-use crate::cli::live::shape::{Field, Shape};
+use super::arguments::parse_value;
+use crate::cli::live::catalogue::text;
+use crate::cli::live::paint::{eprint_line, line};
+use crate::cli::live::schema_view::{Property, SchemaView};
 use crate::cli::live::target::{is_url, open_in_browser};
 use crate::cli::output::printable;
 
 /// Declares elicitation only if somebody is there to answer.
-pub fn declare(mut settings: ClientBuilder, answers: &[String]) -> Result<ClientBuilder> {
+pub fn register_handlers(mut settings: ClientBuilder, answers: &[String]) -> Result<ClientBuilder> {
     let pairs = answers
         .iter()
         .map(|pair| pair.split_once('=').context("write --answer as KEY=VALUE"));
     let given: HashMap<String, String> = pairs
         .map(|pair| pair.map(|(k, v)| (k.into(), v.into())))
         .collect::<Result<_>>()?;
-    let attended = io::stdin().is_terminal() && io::stderr().is_terminal();
-    if attended || !given.is_empty() {
+    let interactive = io::stdin().is_terminal() && io::stderr().is_terminal();
+    if interactive || !given.is_empty() {
         let given = Arc::new(given);
         settings = settings.on_form(move |form| {
             let given = given.clone();
-            in_turn(move || fill(&form, &given, attended))
+            ask_serially(move || fill(&form, &given, interactive))
         });
     }
-    if attended {
-        settings = settings.on_url(|request| in_turn(move || visit(&request)));
+    if interactive {
+        settings = settings.on_url(|request| ask_serially(move || visit(&request)));
     }
     Ok(settings)
 }
 
-/// An older server may ask several things at once, but there is one terminal.
-async fn in_turn(
+/// Asks one question at a time: an older server may send several at once, and there is one
+/// terminal.
+async fn ask_serially(
     ask: impl FnOnce() -> Result<Answer> + Send + 'static,
 ) -> Result<Answer, HandlerError> {
     static TERMINAL: Mutex<()> = Mutex::new(());
     let answer = tokio::task::spawn_blocking(|| {
         let _turn = TERMINAL.lock();
         // An older server learns only that the client failed, so the reason is shown here.
-        ask().inspect_err(|error| eprintln!("{}", line(&format!("{error:#}"))))
+        ask().inspect_err(|error| eprint_line(&format!("{error:#}")))
     });
     Ok(answer.await??)
 }
 
-/// `None` is the end of input.
+/// Asks a question on the terminal. Returns `None` at the end of input.
 fn prompt(question: &str) -> Result<Option<String>> {
     eprint!("{} ", line(question));
     Ok(io::stdin().lines().next().transpose()?)
 }
 
-fn consent(question: &str, by_default: bool) -> Result<Result<(), Answer>> {
+/// Asks yes or no. Returns the answer to send if the user does not agree.
+fn consent(question: &str, by_default: bool) -> Result<Option<Answer>> {
     loop {
         let choices = if by_default { "[Y/n]" } else { "[y/N]" };
         let Some(reply) = prompt(&format!("{question} {choices}"))? else {
-            return Ok(Err(Answer::Cancel));
+            return Ok(Some(Answer::Cancel));
         };
         let reply = if reply.trim().is_empty() {
             Some(by_default)
@@ -69,7 +71,7 @@ fn consent(question: &str, by_default: bool) -> Result<Result<(), Answer>> {
             yes_or_no(&reply)
         };
         if let Some(agreed) = reply {
-            return Ok(if agreed { Ok(()) } else { Err(Answer::Decline) });
+            return Ok((!agreed).then_some(Answer::Decline));
         }
     }
 }
@@ -85,23 +87,21 @@ fn yes_or_no(reply: &str) -> Option<bool> {
 fn fill(
     form: &ElicitRequestFormParams,
     given: &HashMap<String, String>,
-    attended: bool,
+    interactive: bool,
 ) -> Result<Answer> {
     eprintln!("The server asks: {}", printable(&form.message));
     let schema = json!(form.requested_schema);
-    let (known, open): (Vec<_>, Vec<_>) = Shape::of(&schema)
+    let (known, open): (Vec<_>, Vec<_>) = SchemaView::of(&schema)
         .fields()
         .into_iter()
         .partition(|field| given.contains_key(&field.name));
     if known.is_empty() {
-        if !attended {
+        if !interactive {
             let fields = Vec::from_iter(open.iter().map(|field| field.notation(1))).join(", ");
             bail!("no --answer is for this form, which has {{{fields}}}");
         }
-        if let Err(refusal) = consent(
-            if open.is_empty() { "Agree?" } else { "Answer?" },
-            !open.is_empty(),
-        )? {
+        let question = if open.is_empty() { "Agree?" } else { "Answer?" };
+        if let Some(refusal) = consent(question, !open.is_empty())? {
             return Ok(refusal);
         }
     }
@@ -113,7 +113,7 @@ fn fill(
     }
     for field in open {
         let needed = field.required && field.shape.keyword("default").is_none();
-        if attended {
+        if interactive {
             match ask_field(&field, needed)? {
                 Ok(value) => content.extend(value.map(|value| (field.name.to_owned(), value))),
                 Err(refusal) => return Ok(refusal),
@@ -125,12 +125,9 @@ fn fill(
     Ok(Answer::Accept(content.into()))
 }
 
-fn ask_field(field: &Field<'_>, needed: bool) -> Result<Result<Option<Value>, Answer>> {
-    if let Some(about) = field
-        .shape
-        .keyword("description")
-        .or(field.shape.keyword("title"))
-    {
+fn ask_field(field: &Property<'_>, needed: bool) -> Result<Result<Option<Value>, Answer>> {
+    let shape = &field.shape;
+    if let Some(about) = shape.keyword("description").or(shape.keyword("title")) {
         eprintln!("  {}", line(text(about)));
     }
     loop {
@@ -138,7 +135,7 @@ fn ask_field(field: &Field<'_>, needed: bool) -> Result<Result<Option<Value>, An
             None => return Ok(Err(Answer::Cancel)),
             Some(reply) if reply.is_empty() && !needed => return Ok(Ok(None)),
             Some(reply) if reply.is_empty() => eprintln!("  This field is required."),
-            Some(reply) => match value(&field.shape, &reply) {
+            Some(reply) => match value(shape, &reply) {
                 Ok(value) => return Ok(Ok(Some(value))),
                 Err(error) => eprintln!("  {}", line(&error.to_string())),
             },
@@ -146,23 +143,16 @@ fn ask_field(field: &Field<'_>, needed: bool) -> Result<Result<Option<Value>, An
     }
 }
 
-/// A form's lists hold only choices, so commas can separate them.
-fn value(shape: &Shape<'_>, reply: &str) -> Result<Value> {
-    match shape.types()[..] {
-        ["boolean"] => {
-            return yes_or_no(reply)
-                .map(Value::from)
-                .context("expected yes or no");
-        }
-        ["array"] if !reply.starts_with('[') => {
-            return reply
-                .split(',')
-                .map(|item| value(&shape.items(), item.trim()))
-                .collect();
-        }
-        _ => {}
+/// Parses the reply for one field. A form's lists hold only enum values, so commas separate them.
+fn value(shape: &SchemaView<'_>, reply: &str) -> Result<Value> {
+    if shape.types() == ["boolean"] {
+        return Ok(yes_or_no(reply).context("expected yes or no")?.into());
     }
-    let (value, choices) = (typed(shape, reply)?, shape.choices());
+    if shape.types() == ["array"] && !reply.starts_with('[') {
+        let parse = |item: &str| value(&shape.items(), item.trim());
+        return reply.split(',').map(parse).collect();
+    }
+    let (value, choices) = (parse_value(shape, reply)?, shape.choices());
     anyhow::ensure!(
         choices.is_empty() || choices.contains(&&value),
         "expected {}",
@@ -172,16 +162,13 @@ fn value(shape: &Shape<'_>, reply: &str) -> Result<Value> {
 }
 
 fn visit(request: &ElicitRequestUrlParams) -> Result<Answer> {
-    eprintln!(
-        "The server asks: {}\n  {}",
-        printable(&request.message),
-        line(&request.url)
-    );
+    eprintln!("The server asks: {}", printable(&request.message));
+    eprintln!("  {}", line(&request.url));
     if !is_url(&request.url) {
         eprintln!("That is no web address, so it is declined.");
         return Ok(Answer::Decline);
     }
-    if let Err(refusal) = consent("Open it in a browser?", false)? {
+    if let Some(refusal) = consent("Open it in a browser?", false)? {
         return Ok(refusal);
     }
     open_in_browser(&request.url);

@@ -1,12 +1,13 @@
-use crate::cli::live::shape::elements;
 use anyhow::Result;
 use mcp_lathe::Revision;
+use mcp_lathe_schema::keywords::elements;
+use mcp_lathe_schema::protocol::method;
 
-use super::{Rule, Severity, Survey, Verdict, fault, judged, unless};
+use super::{CheckContext, Level, Rule, Verdict, checked, expect, finding};
 
 pub const RULE: Rule = Rule {
     id: "discovery",
-    severity: Severity::Must,
+    level: Level::Must,
     summary: "server/discover names the versions and capabilities",
     spec: "server/discover",
     fix: "Implement `server/discover`, with `supportedVersions` that include 2026-07-28, and `capabilities`.",
@@ -14,26 +15,18 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-fn check(survey: &Survey) -> Result<Verdict> {
-    let exchange = &survey.discover;
+fn check(context: &CheckContext) -> Result<Verdict> {
+    let exchange = &context.discover;
     let Some(result) = exchange.result() else {
-        return judged(unless(false, "server/discover", exchange));
+        return checked(expect(false, method::SERVER_DISCOVER, exchange));
     };
     let latest = Revision::LATEST.as_str();
-    let faults = [
-        (
-            elements(&result["supportedVersions"]).any(|version| version == latest),
-            format!("supportedVersions lacks {latest}"),
-        ),
-        (
-            result["capabilities"].is_object(),
-            "the result has no capabilities".to_owned(),
-        ),
-    ];
-    judged(
-        faults
-            .into_iter()
-            .filter(|(fine, _)| !fine)
-            .map(|(_, message)| fault(message, [exchange])),
-    )
+    let mut findings = Vec::new();
+    if !elements(&result["supportedVersions"]).any(|version| version == latest) {
+        findings.push(format!("supportedVersions lacks {latest}"));
+    }
+    if !result["capabilities"].is_object() {
+        findings.push("the result has no capabilities".to_owned());
+    }
+    checked(findings.into_iter().map(|it| finding(it, [exchange])))
 }

@@ -4,12 +4,12 @@ use serde_json::Value;
 use std::collections::BTreeMap;
 
 use super::{
-    Fault, Listing, Need, Rule, Severity, Survey, Verdict, fault, judged, listing, skipped,
+    CheckContext, Finding, Level, Listing, Need, Rule, Verdict, checked, finding, listing, skipped,
 };
 
 pub const RULE: Rule = Rule {
     id: "lists-invariant",
-    severity: Severity::Must,
+    level: Level::Must,
     summary: "lists vary neither by connection nor with earlier requests",
     spec: "server/tools#capabilities",
     fix: "Build lists from the server's own data and the request's credentials alone. If that data did change during the check, run it again.",
@@ -17,32 +17,25 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-fn check(survey: &Survey) -> Result<Verdict> {
-    let [first, others @ ..] = &survey.connections[..] else {
-        return skipped("the server lists nothing");
+fn check(context: &CheckContext) -> Result<Verdict> {
+    let (first, others) = match &context.connections[..] {
+        [first, others @ ..] if !first.is_empty() => (first, others),
+        _ => return skipped("the server lists nothing"),
     };
-    if first.is_empty() {
-        return skipped("the server lists nothing");
-    }
     let last = others.last().unwrap_or(first);
     let between = others
         .iter()
         .find_map(|other| difference(first, other, "on another connection"));
-    judged(
-        between
-            .into_iter()
-            .chain(difference(last, &survey.repeated, "after other requests")),
-    )
+    let later = difference(last, &context.repeated, "after other requests");
+    checked(between.into_iter().chain(later))
 }
 
-fn difference(before: &[Listing], after: &[Listing], when: &str) -> Option<Fault> {
+fn difference(before: &[Listing], after: &[Listing], when: &str) -> Option<Finding> {
     before.iter().find_map(|before| {
         let method = before.kind.method();
         let Some(after) = listing(after, before.kind) else {
-            return Some(fault(
-                format!("{when}, {method} fails"),
-                before.pages.first(),
-            ));
+            let message = format!("{when}, {method} fails");
+            return Some(finding(message, before.pages.first()));
         };
         let (old, new) = (by_identity(before), by_identity(after));
         let changed = old
@@ -54,17 +47,11 @@ fn difference(before: &[Listing], after: &[Listing], when: &str) -> Option<Fault
             (true, false) => "lacks",
             (false, _) => "also has",
         };
-        Some(fault(
-            format!("{when}, {method} {how} {changed}"),
-            [&before.pages[0], &after.pages[0]],
-        ))
+        let message = format!("{when}, {method} {how} {changed}");
+        Some(finding(message, [&before.pages[0], &after.pages[0]]))
     })
 }
 
 fn by_identity(listing: &Listing) -> BTreeMap<&str, &Value> {
-    listing
-        .items
-        .iter()
-        .map(|item| (identity(item), item))
-        .collect()
+    BTreeMap::from_iter(listing.items.iter().map(|item| (identity(item), item)))
 }
