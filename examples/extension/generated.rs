@@ -202,12 +202,12 @@ mod types {
             #[inline]
             fn take(value: Value) -> serde_json::Result<Self> {
                 match value {
-                    Value::Object(_) => Self::from_members(&mut Members::<Spent>::of(value)),
+                    Value::Object(_) => Self::from_members(&mut Members::<NoMembers>::of(value)),
                     _ => Err(wrong_kind(Self::KIND, &value)),
                 }
             }
 
-            /// Whether `take` would succeed. It spares a union from copying its input for each attempt.
+            /// Whether `take` would succeed. With it, a union need not copy its input for each variant.
             fn fits(value: &Value) -> bool;
 
             fn print(&self, out: &mut String);
@@ -366,7 +366,7 @@ mod types {
 
                     fn read<'de, D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
                         let number = Number::deserialize(source)?;
-                        whole(&number).and_then(|whole| Self::try_from(whole).ok()).ok_or_else(|| {
+                        as_integer(&number).and_then(|as_integer| Self::try_from(as_integer).ok()).ok_or_else(|| {
                             let range = stringify!($type);
                             de::Error::custom(format_args!("expected an integer ({range}), found {number}"))
                         })
@@ -393,7 +393,7 @@ mod types {
         integers!(i64, u64, i128);
 
         /// JSON Schema counts `1.0` as an integer. Past 2^53 a float may already have lost digits.
-        fn whole(number: &Number) -> Option<i128> {
+        fn as_integer(number: &Number) -> Option<i128> {
             let exact = |float: &f64| float.fract() == 0.0 && float.abs() < 9_007_199_254_740_992.0;
             number
                 .as_i128()
@@ -484,7 +484,7 @@ mod types {
             }
         }
 
-        /// Puts one more step in front of an error's path.
+        /// Prepends a key or index to the JSON pointer in an error.
         #[cold]
         pub fn at<E: de::Error>(step: &str, error: &dyn fmt::Display) -> E {
             let (step, message) = (
@@ -528,7 +528,7 @@ mod types {
                 }
                 match (&self.value(), found) {
                     (Value::Number(a), Value::Number(b)) => {
-                        whole(a) == whole(b) && a.as_f64() == b.as_f64()
+                        as_integer(a) == as_integer(b) && a.as_f64() == b.as_f64()
                     }
                     (expected, _) => expected == found,
                 }
@@ -599,7 +599,7 @@ mod types {
         }
 
         /// Implements `Serialize` and `Deserialize` for an enum of constants.
-        macro_rules! constants {
+        macro_rules! __wire_constants {
             ($type:ident $($form:ident($value:literal) => $variant:ident,)*) => {
                 impl wire::Wire for $type {
                     const KIND: &'static str = wire::ANY;
@@ -640,7 +640,7 @@ mod types {
             };
         }
 
-        pub(crate) use constants;
+        pub(crate) use __wire_constants as constants;
 
         /// The members of an object: first those that a union has looked at, then the unread ones.
         pub struct Members<'de, A> {
@@ -689,7 +689,7 @@ mod types {
             }
 
             #[inline]
-            fn next<S: Source<'de>>(&mut self, key: &str, source: S) -> Result<S::Value, A::Error> {
+            fn next<S: MemberSeed<'de>>(&mut self, key: &str, source: S) -> Result<S::Value, A::Error> {
                 match &mut self.unread {
                     Some(map) if self.pending.is_none() => {
                         map.next_value_seed(source).map_err(|error| at(key, &error))
@@ -744,24 +744,24 @@ mod types {
         }
 
         /// Reads a member's value, whether it is buffered or unread.
-        trait Source<'de>: DeserializeSeed<'de> {
+        trait MemberSeed<'de>: DeserializeSeed<'de> {
             fn take(self, value: Value) -> serde_json::Result<Self::Value> {
                 self.deserialize(value)
             }
         }
 
-        impl Source<'_> for OneOf<'_> {}
+        impl MemberSeed<'_> for OneOf<'_> {}
 
-        impl<T: Wire> Source<'_> for Seed<T> {
+        impl<T: Wire> MemberSeed<'_> for Seed<T> {
             fn take(self, value: Value) -> serde_json::Result<T> {
                 T::take(value)
             }
         }
 
-        /// The unread members of an object that is all buffered.
-        enum Spent {}
+        /// Stands in for the `MapAccess` of an object whose members are all buffered. It has no values.
+        enum NoMembers {}
 
-        impl<'de> MapAccess<'de> for Spent {
+        impl<'de> MapAccess<'de> for NoMembers {
             type Error = serde_json::Error;
 
             fn next_key_seed<S: DeserializeSeed<'de>>(
@@ -844,7 +844,7 @@ mod types {
 
                     #[inline]
                     fn print(&self, out: &mut String) {
-                        Writer::new(Printer::open(out), self).end();
+                        ObjectWriter::new(TextSink::open(out), self).end();
                     }
 
                     fn from_members<'de, A: MapAccess<'de>>(members: &mut Members<'de, A>) -> Result<Self, A::Error> {
@@ -860,7 +860,7 @@ mod types {
 
         maps! { <> Map<String, Value> = Value, <T> BTreeMap<String, T> = T, }
 
-        macro_rules! deserialize {
+        macro_rules! __wire_deserialize {
             ($type:ident) => {
                 impl<'de> serde::Deserialize<'de> for $type {
                     fn deserialize<D: serde::Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
@@ -871,7 +871,7 @@ mod types {
         }
 
         /// Implements `Serialize` and `Deserialize` for a struct. Constants are written first.
-        macro_rules! object {
+        macro_rules! __wire_object {
             (
                 $type:ident
                 $(constant $constant:literal = $form:ident($value:literal),)*
@@ -901,7 +901,7 @@ mod types {
 
                     #[inline]
                     fn print(&self, out: &mut String) {
-                        self.write_members(wire::Printer::open(out));
+                        self.write_members(wire::TextSink::open(out));
                     }
 
                     fn from_members<'de, A: serde::de::MapAccess<'de>>(members: &mut wire::Members<'de, A>) -> Result<Self, A::Error> {
@@ -924,7 +924,7 @@ mod types {
                 impl $type {
                     #[inline]
                     fn write_members<S: wire::Sink>(&self, sink: S) -> S::Done {
-                        let mut writer = wire::Writer::new(sink, &self.extra);
+                        let mut writer = wire::ObjectWriter::new(sink, &self.extra);
                         $(writer.member($constant, stringify!($constant), &wire::Constant::$form($value));)*
                         $(if !self.$omit {
                             writer.member($implied, stringify!($implied), &wire::Constant::$implied_form($implied_value));
@@ -937,7 +937,7 @@ mod types {
 
                 impl serde::Serialize for $type {
                     fn serialize<S: serde::Serializer>(&self, sink: S) -> Result<S::Ok, S::Error> {
-                        self.write_members(wire::Serde(sink.serialize_map(None)?, Ok(())))
+                        self.write_members(wire::SerdeSink(sink.serialize_map(None)?, Ok(())))
                     }
                 }
 
@@ -945,7 +945,7 @@ mod types {
             };
         }
 
-        pub(crate) use {deserialize, object};
+        pub(crate) use {__wire_deserialize as deserialize, __wire_object as object};
 
         /// The kind of a type that may accept more than one JSON type.
         pub const ANY: &str = "a listed value";
@@ -1004,7 +1004,7 @@ mod types {
             if let [only] = order[..] {
                 return (variants[only].read)(&mut Members::new(buffered, None));
             }
-            attempt(
+            first_match(
                 &order,
                 buffered.into_iter().collect(),
                 variants,
@@ -1032,12 +1032,12 @@ mod types {
                 .chain(fitting)
                 .map(|index| (index, variants[index].layout));
             let order = rank(layouts.collect(), &|name| value.get(name))?;
-            attempt(&order, value, variants, |read, value| read(value))
+            first_match(&order, value, variants, |read, value| read(value))
         }
 
         /// Lists the variants whose constants and required members are there, the most specific first.
         ///
-        /// If there are none, it lists the nearest one, whose error will say what is missing.
+        /// If there are none, it lists the closest match, whose error will say what is missing.
         fn rank<'a, E: de::Error>(
             layouts: Vec<(usize, &Layout)>,
             member: &dyn Fn(&str) -> Option<&'a Value>,
@@ -1073,8 +1073,8 @@ mod types {
             Ok(ranked.iter().map(|rank| rank.3).collect())
         }
 
-        /// Gives the first variant that reads, or else the error of the one that got furthest.
-        fn attempt<F, T, E: de::Error>(
+        /// Returns the first variant that can be read, or else the error with the deepest path.
+        fn first_match<F, T, E: de::Error>(
             order: &[usize],
             value: Value,
             variants: &[Variant<F>],
@@ -1100,7 +1100,7 @@ mod types {
         }
 
         /// Implements `Serialize` and `Deserialize` for a union.
-        macro_rules! union {
+        macro_rules! __wire_union {
             ($type:ident by $tag:literal $($value:literal => $variant:ident($inner:ty),)*) => {
                 wire::union!(@objects $type Some(($tag, [$(wire::Constant::Text($value)),*])), $($variant($inner))*);
             };
@@ -1175,7 +1175,7 @@ mod types {
             };
         }
 
-        pub(crate) use union;
+        pub(crate) use __wire_union as union;
 
         /// Where the members of an object go.
         pub trait Sink {
@@ -1198,10 +1198,10 @@ mod types {
             }
         }
 
-        /// Any serde format, with its first error.
-        pub struct Serde<M: SerializeMap>(pub M, pub Result<(), M::Error>);
+        /// Writes members to a serde serializer, and keeps the first error.
+        pub struct SerdeSink<M: SerializeMap>(pub M, pub Result<(), M::Error>);
 
-        impl<M: SerializeMap> Sink for Serde<M> {
+        impl<M: SerializeMap> Sink for SerdeSink<M> {
             type Done = Result<M::Ok, M::Error>;
 
             #[inline]
@@ -1217,10 +1217,10 @@ mod types {
             }
         }
 
-        /// JSON text, written directly.
-        pub struct Printer<'a>(&'a mut String);
+        /// Writes members straight to JSON text.
+        pub struct TextSink<'a>(&'a mut String);
 
-        impl<'a> Printer<'a> {
+        impl<'a> TextSink<'a> {
             #[inline]
             pub fn open(out: &'a mut String) -> Self {
                 out.push('{');
@@ -1228,7 +1228,7 @@ mod types {
             }
         }
 
-        impl Sink for Printer<'_> {
+        impl Sink for TextSink<'_> {
             type Done = ();
 
             #[inline]
@@ -1251,14 +1251,14 @@ mod types {
         }
 
         /// Writes the declared members of an object, and then its extra ones.
-        pub struct Writer<'a, S, X> {
+        pub struct ObjectWriter<'a, S, X> {
             sink: S,
             extra: &'a X,
             /// Declared members that `extra` holds too, and must not write a second time.
             written: Vec<&'static str>,
         }
 
-        impl<'a, S: Sink, X: Extra> Writer<'a, S, X> {
+        impl<'a, S: Sink, X: Extra> ObjectWriter<'a, S, X> {
             #[inline]
             pub fn new(sink: S, extra: &'a X) -> Self {
                 Self {

@@ -16,7 +16,10 @@ use mcp_lathe::prelude::*;
 use serde_json::json;
 
 fn server() -> Server {
-    let skies = Arc::new(HashMap::from([("Bergen", Sky::Rain), ("Cairo", Sky::Clear)]));
+    let skies = Arc::new(HashMap::from([
+        ("Bergen", Sky::Rain),
+        ("Cairo", Sky::Clear),
+    ]));
     let forecast = async move |params: ForecastParams, _: Context| match skies.get(&*params.city) {
         Some(sky) => Ok(ForecastResult::new(*sky)),
         None => Err(ToolError::not_found("There is no forecast for that city.")),

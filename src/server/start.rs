@@ -109,6 +109,7 @@ impl Server {
     }
 
     /// Checks the server, and reports every fault at once.
+    #[cfg_attr(not(feature = "otel"), expect(unused_mut))]
     pub(super) fn start(mut self) -> Result<Dispatcher, ServeError> {
         #[cfg(feature = "otel")]
         self.start_telemetry(None)?;

@@ -257,8 +257,15 @@ impl<'a> Field<'a> {
 
 /// Parses with an error that names the member at fault.
 pub(crate) fn parse_with_path<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, String> {
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text))
-        .map_err(|error| error.to_string())
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text)).map_err(
+        |error| {
+            // The position counts from the start of the member, which would mislead.
+            let (line, column) = (error.inner().line(), error.inner().column());
+            error
+                .to_string()
+                .replace(&format!(" at line {line} column {column}"), "")
+        },
+    )
 }
 
 /// The error completes a sentence about what was sent.

@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, Mutex};
 
-use mcp_lathe::backend::{Backend, BackendEvent, BoxFuture, EventSink, MemoryBackend, Message, Part, StoreError, Write};
+use mcp_lathe::backend::{
+    Backend, BackendEvent, BoxFuture, EventSink, MemoryBackend, Message, Part, StoreError, Write,
+};
 use mcp_lathe::prelude::*;
 use mcp_lathe::protocol::codes::BUSY;
 use mcp_lathe::{Output, Prompt, Resource, Tool, types};
@@ -23,9 +25,11 @@ struct Query {
 fn with_methods(server: Server) -> Server {
     let unit = String::from("m");
     server
-        .method("acme/query", async move |query: Query, _| match query.cursor {
-            0 => Err(ToolError::new("No such page.")),
-            _ => Ok(json!({"sum": query.name.iter().sum::<u8>(), "unit": unit})),
+        .method("acme/query", async move |query: Query, _| {
+            match query.cursor {
+                0 => Err(ToolError::new("No such page.")),
+                _ => Ok(json!({"sum": query.name.iter().sum::<u8>(), "unit": unit})),
+            }
         })
         .method("acme/wait", async |(): (), ctx: Context| {
             ctx.cancelled().await;
@@ -38,15 +42,27 @@ fn with_methods(server: Server) -> Server {
 async fn a_method_serves_both_eras_in_their_forms() {
     let web = Web::new(with_methods(fixture::server()));
     let query = |cursor| json!({"name": [1, 2], "cursor": cursor});
-    let signed = json!({"io.modelcontextprotocol/serverInfo": {"name": "test", "version": "1.0.0"}});
+    let signed =
+        json!({"io.modelcontextprotocol/serverInfo": {"name": "test", "version": "1.2.3"}});
     assert_eq!(
         web.ask(&modern("acme/query", query(1))).await["result"],
         json!({"sum": 3, "unit": "m", "resultType": "complete", "_meta": signed})
     );
     let web_of_old = web.older("2025-06-18", json!({})).await;
-    assert_eq!(web_of_old.ask(&older("acme/query", query(1))).await["result"], json!({"sum": 3, "unit": "m"}));
-    assert_error(&web.ask(&modern("acme/query", query(0))).await, -32603, "No such page.");
-    assert_error(&web.ask(&modern("acme/query", query(-1))).await, -32602, "cursor: invalid value");
+    assert_eq!(
+        web_of_old.ask(&older("acme/query", query(1))).await["result"],
+        json!({"sum": 3, "unit": "m"})
+    );
+    assert_error(
+        &web.ask(&modern("acme/query", query(0))).await,
+        -32603,
+        "No such page.",
+    );
+    assert_error(
+        &web.ask(&modern("acme/query", query(-1))).await,
+        -32602,
+        "cursor: invalid value",
+    );
     web.post(&modern("acme/other", json!({}))).json(404).await;
 }
 
@@ -54,9 +70,16 @@ async fn a_method_serves_both_eras_in_their_forms() {
 async fn a_method_has_the_limits_and_cancellation_of_a_call() {
     let journal = Journal::default();
     let server = limited(|limits| limits.calls_in_flight = 1).state(journal.clone());
-    let (mut pipe, request) = (Pipe::new(with_methods(server)), modern("acme/wait", json!({})));
+    let (mut pipe, request) = (
+        Pipe::new(with_methods(server)),
+        modern("acme/wait", json!({})),
+    );
     pipe.send(&request).await;
-    assert_error(&pipe.ask(&modern("acme/wait", json!({}))).await, BUSY, "calls_in_flight");
+    assert_error(
+        &pipe.ask(&modern("acme/wait", json!({}))).await,
+        BUSY,
+        "calls_in_flight",
+    );
     pipe.send(&cancel(&request)).await;
     pipe.assert_silent().await;
     assert_eq!(journal.events().await, ["cancelled"]);
@@ -77,44 +100,99 @@ async fn a_hook_reads_the_item_and_replaces_arguments_and_result() {
         vec![of, 2 * of]
     }
     let label = String::from("checked");
-    let server = server().tools(tools![multiples]).around_capturing(async move |_, next| {
-        let item = next.item();
-        let seen = format!("{label} {} {:?} {}", item.name(), item.group(), item.is_destructive());
-        let of = next.arguments().parse::<Value>()?["of"].take();
-        let output = next.with_arguments(json!({"of": of.as_u64().unwrap() * 100}))?.run().await?;
-        let mut result = output.into_result();
-        result.content.push(Content::text(seen).0);
-        Ok(Output::from(result))
-    });
+    let server = server()
+        .tools(tools![multiples])
+        .around_capturing(async move |_, next| {
+            let item = next.item();
+            let seen = format!(
+                "{label} {} {:?} {}",
+                item.name(),
+                item.group(),
+                item.is_destructive()
+            );
+            let of = next.arguments().parse::<Value>()?["of"].take();
+            let output = next
+                .with_arguments(json!({"of": of.as_u64().unwrap() * 100}))?
+                .run()
+                .await?;
+            let mut result = output.into_result();
+            result.content.push(Content::text(seen).0);
+            Ok(Output::from(result))
+        });
     let mut pipe = Pipe::new(server);
     let result = pipe.call("multiples", json!({"of": 1})).await["result"].take();
     assert_eq!(result["structuredContent"], json!({"result": [100, 200]}));
-    assert_eq!(each(&result["content"], "text"), [r#"{"result":[100,200]}"#, r#"checked multiples Some("sums") false"#]);
-    assert_says(failure(&pipe.call("multiples", json!({"of": 3})).await), "got the number 300");
+    assert_eq!(
+        each(&result["content"], "text"),
+        [
+            r#"{"result":[100,200]}"#,
+            r#"checked multiples Some("sums") false"#
+        ]
+    );
+    assert_says(
+        failure(&pipe.call("multiples", json!({"of": 3})).await),
+        "got the number 300",
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn prompts_and_resources_are_built_at_run_time_from_closures_that_capture() {
     let [a, b, c, d] = ["a", "b", "c", "d"].map(String::from);
-    let city = types::PromptArgument { required: Some(true), ..types::PromptArgument::new("city") };
-    let trip = types::Prompt { arguments: Some(vec![city]), title: Some("Trip".into()), ..types::Prompt::new("trip") };
-    let note = types::ResourceTemplate { mime_type: Some("text/markdown".into()), ..types::ResourceTemplate::new("note", "n://x/{id}{?tag*}") };
+    let city = types::PromptArgument {
+        required: Some(true),
+        ..types::PromptArgument::new("city")
+    };
+    let trip = types::Prompt {
+        arguments: Some(vec![city]),
+        title: Some("Trip".into()),
+        ..types::Prompt::new("trip")
+    };
+    let note = types::ResourceTemplate {
+        mime_type: Some("text/markdown".into()),
+        ..types::ResourceTemplate::new("note", "n://x/{id}{?tag*}")
+    };
     let server = server()
-        .tools([Tool::capturing("t", "", json!({"type": "object"}), async move |_, _| Ok(a))])
-        .prompts([Prompt::new(trip, async move |arguments, _| Ok(format!("{b} {arguments}")))])
+        .tools([Tool::capturing(
+            "t",
+            "",
+            json!({"type": "object"}),
+            async move |_, _| Ok(a),
+        )])
+        .prompts([Prompt::new(trip, async move |arguments, _| {
+            Ok(format!("{b} {arguments}"))
+        })])
         .resources([
-            Resource::new(types::Resource::new("index", "n://index"), async move |_| Ok(c)),
-            Resource::template(note, async move |variables, _| Ok(format!("{d} {variables}"))),
+            Resource::new(
+                types::Resource::new("index", "n://index"),
+                async move |_| Ok(c),
+            ),
+            Resource::template(note, async move |variables, _| {
+                Ok(format!("{d} {variables}"))
+            }),
         ]);
     let mut pipe = Pipe::older(server, "2024-11-05", json!({})).await;
     assert_eq!(text(&pipe.ask(&older_call("t", json!({}))).await), "a");
     let listed = pipe.ask(&older("prompts/list", json!({}))).await;
-    assert_eq!(listed["result"]["prompts"], json!([{"name": "trip", "arguments": [{"name": "city", "required": true}]}]));
-    let get = |arguments| modern("prompts/get", json!({"name": "trip", "arguments": arguments}));
+    assert_eq!(
+        listed["result"]["prompts"],
+        json!([{"name": "trip", "arguments": [{"name": "city", "required": true}]}])
+    );
+    let get = |arguments| {
+        modern(
+            "prompts/get",
+            json!({"name": "trip", "arguments": arguments}),
+        )
+    };
     let got = pipe.ask(&get(json!({"city": "Oslo"}))).await;
-    assert_eq!(got["result"]["messages"][0]["content"]["text"], r#"b {"city":"Oslo"}"#);
+    assert_eq!(
+        got["result"]["messages"][0]["content"]["text"],
+        r#"b {"city":"Oslo"}"#
+    );
     assert_error(&pipe.ask(&get(json!({}))).await, -32602, "city: missing");
-    assert_eq!(pipe.read("n://index").await["result"]["contents"][0]["text"], "c");
+    assert_eq!(
+        pipe.read("n://index").await["result"]["contents"][0]["text"],
+        "c"
+    );
     let uri = "n://x/7?tag=a&tag=b";
     assert_eq!(
         pipe.read(uri).await["result"]["contents"],
@@ -126,7 +204,8 @@ async fn prompts_and_resources_are_built_at_run_time_from_closures_that_capture(
 #[tokio::test]
 async fn a_bad_template_stops_the_start() {
     for uri in ["n://{id", "n://{a}/{a}", "{id}", "n://{?a}/b", "n://fixed"] {
-        let resource = Resource::template(types::ResourceTemplate::new("n", uri), async |_, _| Ok(""));
+        let resource =
+            Resource::template(types::ResourceTemplate::new("n", uri), async |_, _| Ok(""));
         assert!(!setup_error(server().resources([resource])).await.is_empty());
     }
 }
@@ -148,7 +227,11 @@ impl Backend for Shared {
         true
     }
 
-    fn read<'a>(&'a self, id: &'a str, part: Part) -> BoxFuture<'a, Result<Option<String>, StoreError>> {
+    fn read<'a>(
+        &'a self,
+        id: &'a str,
+        part: Part,
+    ) -> BoxFuture<'a, Result<Option<String>, StoreError>> {
         self.store.read(id, part)
     }
 
@@ -158,7 +241,9 @@ impl Backend for Shared {
 
     fn publish(&self, message: Message) -> bool {
         let other = self.replicas.lock().unwrap()[1 - self.index].clone();
-        other(BackendEvent::Message(Message::decode(&message.encode()).unwrap()));
+        other(BackendEvent::Message(
+            Message::decode(&message.encode()).unwrap(),
+        ));
         true
     }
 }
@@ -171,15 +256,39 @@ async fn an_authors_backend_carries_tasks_and_changes_between_replicas() {
         "exported"
     }
     let (store, replicas) = (Arc::new(MemoryBackend::new(1 << 20)), Arc::default());
-    let first = Shared { store, replicas, index: 0 };
+    let first = Shared {
+        store,
+        replicas,
+        index: 0,
+    };
     let replica = |backend| Web::new(server().tools(tools![export]).backend(backend));
-    let (one, two) = (replica(first.clone()), replica(Shared { index: 1, ..first }));
-    let mut stream = two.post(&listen(json!({"toolsListChanged": true}))).stream().await;
+    let (one, two) = (
+        replica(first.clone()),
+        replica(Shared { index: 1, ..first }),
+    );
+    let mut stream = two
+        .post(&listen(json!({"toolsListChanged": true})))
+        .stream()
+        .await;
     stream.next().await;
 
-    let takes_tasks = |request| with_meta(request, CAPABILITIES, json!({"extensions": {"io.modelcontextprotocol/tasks": {}}}));
+    let takes_tasks = |request| {
+        with_meta(
+            request,
+            CAPABILITIES,
+            json!({"extensions": {"io.modelcontextprotocol/tasks": {}}}),
+        )
+    };
     let task = one.ask(&takes_tasks(call("export", json!({})))).await["result"].take();
-    assert_eq!(stream.next().await["method"], "notifications/tools/list_changed");
-    let polled = two.ask(&takes_tasks(modern("tasks/get", json!({"taskId": task["taskId"]})))).await;
+    assert_eq!(
+        stream.next().await["method"],
+        "notifications/tools/list_changed"
+    );
+    let polled = two
+        .ask(&takes_tasks(modern(
+            "tasks/get",
+            json!({"taskId": task["taskId"]}),
+        )))
+        .await;
     assert_eq!(polled["result"]["result"]["content"][0]["text"], "exported");
 }

@@ -60,7 +60,7 @@ async fn malformed_messages_get_the_codes_of_json_rpc() {
             Value::Null,
         ),
         (
-            br#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":7}}"#,
+            br#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"_meta":7}}"#,
             -32602,
             json!(1),
         ),
@@ -110,7 +110,7 @@ async fn byte_order_marks_blank_lines_and_crlf_are_read_and_lf_is_written() {
 #[tokio::test(start_paused = true)]
 async fn notifications_are_never_answered() {
     let (mut pipe, web) = (Pipe::new(fixture::server()), Web::new(fixture::server()));
-    let unreadable = notification("notifications/other", json!({"name": 7}));
+    let unreadable = notification("notifications/other", json!({"_meta": 7}));
     for message in [
         notification("notifications/other", json!({})),
         notification("tools/call", sum()["params"].take()),
@@ -135,6 +135,11 @@ async fn unknown_names_and_missing_parameters_are_protocol_errors() {
     for (method, params, words) in [
         ("tools/call", json!({"name": "Add"}), "Unknown tool: Add"),
         ("tools/call", json!({}), "params.name"),
+        (
+            "tools/call",
+            json!({"name": 7}),
+            "params.name: invalid type",
+        ),
         (
             "tools/call",
             json!({"name": "add", "arguments": [1, 2]}),

@@ -28,7 +28,9 @@ pub fn mirrored(message: &Value) -> Vec<(&'static str, &str)> {
         ("mcp-method", message["method"].as_str()),
         (
             "mcp-name",
-            params["name"].as_str().or(params["uri"].as_str()),
+            ["name", "uri", "taskId"]
+                .iter()
+                .find_map(|key| params[key].as_str()),
         ),
     ];
     values

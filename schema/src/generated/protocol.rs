@@ -13,13 +13,8 @@ pub struct Member {
 pub struct Definition(pub &'static [(Member, &'static [&'static Definition])]);
 
 /// The revisions, oldest first.
-pub const REVISIONS: [&str; 5] = [
-    "2024-11-05",
-    "2025-03-26",
-    "2025-06-18",
-    "2025-11-25",
-    "2026-07-28",
-];
+#[rustfmt::skip]
+pub const REVISIONS: [&str; 5] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"];
 
 /// The methods of every revision.
 #[rustfmt::skip]
