@@ -13,6 +13,7 @@ pages! {
     caching = "docs/caching.md";
     #[cfg(feature = "client")]
     client = "docs/client.md";
+    extending = "docs/extending.md";
     input = "docs/input.md";
     limits = "docs/limits.md";
     schemas = "docs/schemas.md";

@@ -13,7 +13,7 @@ rehearse() {
   cd "$repository"
   git ls-files -z | tar --null -T - -cf - | tar -xf - -C "$copy"
   cd "$copy"
-  rm -rf spec && cp -rL "$MCP_SPEC_DIR" spec && chmod -R u+w spec
+  rm -rf spec && cp -RL "$MCP_SPEC_DIR" spec && chmod -R u+w spec
   python3 .ci/rehearsal.py "$1" spec/2026-07-28/schema.json schema/mcp-pins.json
   "$repository/target/debug/mcp-codegen" update --spec-dir spec >/dev/null
 }

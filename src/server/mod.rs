@@ -280,7 +280,7 @@ impl Server {
         self
     }
 
-    /// Turns away clients before 2026-07-28.
+    /// Refuses clients before 2026-07-28.
     pub fn modern_only(mut self) -> Self {
         self.settings.modern_only = true;
         self
