@@ -6,7 +6,7 @@ use std::{fmt, io};
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum ServeError {
-    /// What it offers or how it is set up is at error. Each line names one cause.
+    /// What it offers, or how it is set up, is wrong. Each line names one cause.
     Setup(String),
     /// The operating system refused.
     Io {

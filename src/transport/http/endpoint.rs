@@ -119,7 +119,7 @@ impl Endpoint {
                 Method::OPTIONS => break 'answer empty(StatusCode::NO_CONTENT),
                 _ => break 'answer not_allowed(),
             };
-            answered.unwrap_or_else(|error| refusal(error))
+            answered.unwrap_or_else(refusal)
         };
         if let Some((origin, asked_headers)) = cors {
             add_cors(response.headers_mut(), origin, asked_headers);
