@@ -2,69 +2,66 @@
 //!
 //! serde takes the first variant of an untagged enum that it can fill, skipping other keys and
 //! knowing no bounds. And it makes a flattened `Option` into `None` on any error. The schema does
-//! not say which types do this, so where it could have happened, the type is tried with a fault.
+//! not say which types do this, so we inject an error into the text and see how the type reacts.
 
-use super::failures::Failures;
 use super::plan::NodeId;
 use super::problems::{Problem, Segment};
 use super::reader::Attempt;
 use super::second_pass::SecondPass;
-use super::walk::{Draft, Instructions, MemberId, Occurrences, Probe};
+use super::serde_errors::SerdeErrors;
+use super::walk::{Injection, MemberId, Occurrences, WalkOptions, WalkOutput};
 
 const ANOTHER_FORM: &str =
     "the tool would read this as another of its forms, which it does not fit";
 
 impl SecondPass<'_> {
-    /// `failures` are those that serde discarded while it read `draft`.
+    /// `errors` are those that serde discarded while it read `output`.
     pub(super) fn audit(
         &self,
-        instructions: &Instructions,
-        draft: &Draft,
-        failures: &Failures,
+        options: &WalkOptions,
+        output: &WalkOutput,
+        errors: &SerdeErrors,
     ) -> Result<(), Problem> {
         if !self.plan.is_derived {
             return Ok(());
         }
-        let (mut refusals, mut errors) = (0, 0);
-        for (&id, shadow) in &draft.shadows {
-            let has_shortfall =
-                |refusals, errors| failures.refused_values < refusals || failures.count < errors;
-            let needed = (
-                refusals + shadow.by_bounds,
-                errors + shadow.by_bounds + shadow.by_position,
-            );
-            if !shadow.loses_keys && !has_shortfall(needed.0, needed.1) {
-                (refusals, errors) = needed;
-            } else if self.is_untagged_enum(instructions, id) {
-                return Err(Problem::new(shadow.path.clone(), ANOTHER_FORM.into()));
+        let (mut refusals, mut raised) = (0, 0);
+        for (&id, overlap) in &output.overlaps {
+            // If serde rejected each earlier variant, it has raised at least these errors.
+            let min_refusals = refusals + overlap.by_bounds;
+            let min_errors = raised + overlap.by_bounds + overlap.by_position;
+            let were_rejected = errors.refused_values >= min_refusals && errors.count >= min_errors;
+            if were_rejected && !overlap.loses_keys {
+                (refusals, raised) = (min_refusals, min_errors);
+            } else if self.is_untagged_enum(options, id) {
+                return Err(Problem::new(overlap.path.clone(), ANOTHER_FORM.into()));
             }
         }
-        let listing = Instructions {
+        let listing = WalkOptions {
             lists_members: true,
-            ..instructions.clone()
+            ..options.clone()
         };
-        let listed = (failures.count > 0).then(|| self.walk(&listing));
-        let members = &listed.as_ref().unwrap_or(draft).members;
-        members
-            .iter()
-            .try_for_each(|(id, sent)| self.check_kept(instructions, *id, sent, failures))
+        let listed = (errors.count > 0).then(|| self.walk(&listing));
+        let members = &listed.as_ref().unwrap_or(output).members;
+        for (id, sent) in members {
+            self.check_kept(options, *id, sent, errors)?;
+        }
+        Ok(())
     }
 
-    fn probe(&self, instructions: &Instructions, probe: Probe) -> Attempt {
-        let probing = Instructions {
-            probe: Some(probe),
-            ..instructions.clone()
-        };
-        self.attempt(&self.walk(&probing))
+    /// Deserialises the arguments with a deliberate error in them.
+    pub(super) fn read_with(&self, options: &WalkOptions, injection: Injection) -> Attempt {
+        let mut options = options.clone();
+        options.injection = Some(injection);
+        self.attempt(&self.walk(&options))
     }
 
-    /// A reader that the author wrote may choose the right variant of a union by itself.
-    fn is_untagged_enum(&self, instructions: &Instructions, id: NodeId) -> bool {
+    /// Whether serde tries the variants in turn. A custom reader may choose the right one by itself.
+    fn is_untagged_enum(&self, options: &WalkOptions, id: NodeId) -> bool {
         let node = &self.plan.nodes[id];
         let tries_variants = || {
-            let spoiled = self.probe(instructions, Probe::SpoilNode(id));
-            spoiled.failures.exhausted_enums > 0
-                || (spoiled.outcome.is_ok() && spoiled.failures.count > 0)
+            let read = self.read_with(options, Injection::BadNode(id));
+            read.errors.exhausted_enums > 0 || (read.outcome.is_ok() && read.errors.count > 0)
         };
         if !node.is_untagged_enum.get() && (node.wrong_value().is_none() || tries_variants()) {
             node.is_untagged_enum.set();
@@ -72,60 +69,50 @@ impl SecondPass<'_> {
         node.is_untagged_enum.get()
     }
 
-    /// A member is kept if a fault in it fails the read, or if the struct that has it gets to its end.
+    /// Checks that serde kept a member. It did if an error in the member fails the whole read, or if
+    /// its struct reads far enough to report a duplicate of it.
     fn check_kept(
         &self,
-        instructions: &Instructions,
+        options: &WalkOptions,
         id: MemberId,
         sent: &Occurrences,
-        failures: &Failures,
+        errors: &SerdeErrors,
     ) -> Result<(), Problem> {
         let (object, property) = id.find(self.plan);
-        if property.is_never_dropped.get() && !sent.is_shadowed {
+        if property.is_never_dropped.get() && !sent.has_overlap {
             return Ok(());
         }
-        let repeated = self.probe(instructions, Probe::Repeat(id));
-        let can_spoil = self.plan.nodes[property.node].wrong_value().is_some();
-        if repeated.outcome.is_err()
-            || (can_spoil
-                && self
-                    .probe(instructions, Probe::SpoilMember(id))
-                    .outcome
-                    .is_err())
-        {
+        let repeated = self.read_with(options, Injection::DuplicateKey(id));
+        let has_wrong_type = self.plan.nodes[property.node].wrong_value().is_some();
+        let wrong_type = || self.read_with(options, Injection::BadMember(id));
+        if repeated.outcome.is_err() || (has_wrong_type && wrong_type().outcome.is_err()) {
             property.is_never_dropped.set();
             return Ok(());
         }
-        // A duplicate ends the struct before it can miss a field. Declared needs were checked already.
+        // A duplicate key stops a struct before it reports missing fields, so a field that is then
+        // reported less often is missing from this member's struct.
         let is_lacking = |name: &&str| {
             property.needs.is_empty()
                 && object.find(name).is_some()
-                && repeated.failures.missing.of(name) < failures.missing.of(name)
+                && repeated.errors.missing.get(name) < errors.missing.get(name)
         };
         let mut path = sent.path.clone();
-        if let Some(lacking) = failures.missing.fields().find(is_lacking) {
+        if let Some(lacking) = errors.missing.fields().find(is_lacking) {
             path.pop();
             path.push(Segment::key(lacking));
-            return Err(Problem::new(
-                path,
-                format!("missing; {:?} needs it", property.name),
-            ));
+            let message = format!("missing; {:?} needs it", property.name);
+            return Err(Problem::new(path, message));
         }
-        if repeated.failures.duplicates.of(&property.name) >= sent.count {
+        if repeated.errors.duplicates.get(&property.name) >= sent.count {
             return Ok(());
         }
-        Err(match failures.last_refusal.as_str() {
-            "" => Problem::new(
-                path,
-                "the tool would drop this beside the other keys that were sent".into(),
-            ),
-            cause => {
-                path.pop();
-                Problem::from_reader(
-                    path,
-                    format!("the tool cannot read a value in this: {cause}"),
-                )
-            }
-        })
+        let cause = &errors.last_refusal;
+        if cause.is_empty() {
+            let message = "the tool would drop this beside the other keys that were sent";
+            return Err(Problem::new(path, message.into()));
+        }
+        path.pop();
+        let message = format!("the tool cannot read a value in this: {cause}");
+        Err(Problem::from_reader(path, message))
     }
 }

@@ -13,8 +13,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::plan::{
-    ANY, Array, Constraint, Float, Kind, Learned, Node, NodeId, Object, Plan, Property, ROOT,
-    Shape, Strings, key_order,
+    ANY, Array, CachedFlag, Constraint, Float, Node, NodeId, Object, Plan, Property, ROOT, Shape,
+    ShapeKind, Strings, key_order,
 };
 use super::validator::Validator;
 
@@ -22,13 +22,26 @@ use super::validator::Validator;
 const CHECKED_FORMATS: [&str; 2] = ["email", "uri"];
 /// What schemars writes for the keys of a map from integers.
 const INTEGER_KEYS: [&str; 2] = [r"^\d+$", r"^-?\d+$"];
+/// The keywords that a [`ShapeKind`] enforces itself, so that no [`Constraint`] needs them.
+const STRUCTURAL: [&str; 10] = [
+    "type",
+    "format",
+    "items",
+    "prefixItems",
+    "minItems",
+    "maxItems",
+    "properties",
+    "patternProperties",
+    "additionalProperties",
+    "required",
+];
 /// Intersections of recursive schemas can go on making new subschemas.
 const MAX_NODES: usize = 50_000;
 
-/// A `derived` schema is that of a Rust type, whose formats have a meaning.
+/// `derived` means that the schema comes from a Rust type, so `format` names that type's limits.
 pub(super) fn plan(schema: &Value, derived: bool, ignored_keys: &[String]) -> Result<Plan, String> {
     let dialect = schema.get("$schema").and_then(Value::as_str);
-    // Below an `$id`, references mean something else.
+    // A nested `$id` changes what the references below it resolve to, so they are not followed.
     let has_id = |part: &Value| !std::ptr::eq(part, schema) && part["$id"].is_string();
     let is_one_resource = !keywords::any_subschema(schema, &has_id);
     let mut compiler = Compiler {
@@ -48,9 +61,9 @@ pub(super) fn plan(schema: &Value, derived: bool, ignored_keys: &[String]) -> Re
     for id in 0..nodes.len() {
         nodes[id].tag_key = tag_key(&nodes[id], &nodes);
     }
-    nodes.iter_mut().filter(|_| derived).for_each(find_shadows);
+    nodes.iter_mut().filter(|_| derived).for_each(mark_overlaps);
     for shape in &mut nodes[ROOT].shapes {
-        if let Kind::Object(object) = &mut shape.kind {
+        if let ShapeKind::Object(object) = &mut shape.kind {
             let undeclared = ignored_keys.iter().filter(|key| object.find(key).is_none());
             object.ignored = undeclared.cloned().collect();
         }
@@ -61,14 +74,11 @@ pub(super) fn plan(schema: &Value, derived: bool, ignored_keys: &[String]) -> Re
         shapes.for_each(|shape| shape.constraint = None);
     }
     let flattened = Vec::deserialize(&schema[declared::FLATTENED]).ok();
+    let widths = nodes.iter().map(|node| node.shapes.len());
     Ok(Plan {
-        widest_union: nodes
-            .iter()
-            .map(|node| node.shapes.len())
-            .max()
-            .unwrap_or(0),
+        widest_union: widths.max().unwrap_or(0),
         nodes,
-        whole: (!complete).then(|| Validator::new(schema)).transpose()?,
+        validator: (!complete).then(|| Validator::new(schema)).transpose()?,
         is_derived: derived,
         flattened: flattened.filter(|_| derived).unwrap_or_default(),
     })
@@ -118,12 +128,13 @@ impl Compiler<'_> {
         for form in &resolved.forms {
             let schema = &form.keywords;
             if !schema.keys().any(|keyword| is_assertion(keyword)) {
-                // Only serde cares which shapes come before it.
+                // This branch takes everything. Earlier ones matter only because serde tries them
+                // first.
                 if !self.derived {
                     node.shapes.clear();
                 }
                 node.any = node.shapes.is_empty();
-                let (kind, constraint) = (Kind::Any, None);
+                let (kind, constraint) = (ShapeKind::Any, None);
                 node.shapes
                     .extend((!node.any).then_some(Shape { kind, constraint }));
                 break;
@@ -146,40 +157,38 @@ impl Compiler<'_> {
         let mut rest: Keywords = schema
             .iter()
             .filter(|(keyword, _)| is_assertion(keyword) && keywords::concerns(keyword, name))
-            .filter(|(keyword, _)| !is_structure(keyword))
+            .filter(|(keyword, _)| !STRUCTURAL.contains(&keyword.as_str()))
             .map(|(keyword, value)| (keyword.clone(), value.clone()))
             .collect();
         let format = schema.get("format").and_then(Value::as_str);
         let format = format.filter(|_| self.derived);
         let declared = |keyword: &str| declared(keyword).filter(|_| self.derived);
         let kind = match name {
-            "null" => Kind::Null,
-            "boolean" => Kind::Boolean,
+            "null" => ShapeKind::Null,
+            "boolean" => ShapeKind::Boolean,
             "integer" => integer(&mut rest, format),
-            "number" => Kind::Number(match format {
+            "number" => ShapeKind::Number(match format {
                 Some("float") => Float::Single,
                 Some("double") => Float::Double,
                 _ => Float::Unknown,
             }),
-            "string" => Kind::String(strings(&mut rest, format, &declared)),
-            "array" => Kind::Array(self.array(schema)),
+            "string" => ShapeKind::String(strings(&mut rest, format, &declared)),
+            "array" => ShapeKind::Array(self.array(schema)),
             "object" => {
                 let is_open_to_serde = declared(declared::IGNORES_OTHER_KEYS).is_some();
-                Kind::Object(self.object(schema, &mut rest, is_open_to_serde))
+                ShapeKind::Object(self.object(schema, &mut rest, is_open_to_serde))
             }
             _ => {
                 self.complete = false;
                 return None;
             }
         };
-        let rest = Some(rest)
-            .filter(|rest| !rest.is_empty())
-            .map(Value::Object);
-        let stands_alone = rest.as_ref().is_none_or(stands_alone);
-        self.complete &= stands_alone;
+        let rest = (!rest.is_empty()).then_some(Value::Object(rest));
+        let is_self_contained = rest.as_ref().is_none_or(is_self_contained);
+        self.complete &= is_self_contained;
         Some(Shape {
             kind,
-            constraint: rest.filter(|_| stands_alone).map(Constraint::new),
+            constraint: rest.filter(|_| is_self_contained).map(Constraint::new),
         })
     }
 
@@ -205,18 +214,12 @@ impl Compiler<'_> {
             positions: positions.map(|position| self.node(position)).collect(),
             rest: rest.map_or(ANY, |items| self.node(items)),
             length,
-            is_shadowed: false,
+            has_overlap: false,
         }
     }
 
     fn object(&mut self, schema: &Keywords, rest: &mut Keywords, is_open_to_serde: bool) -> Object {
-        let named = |keyword| {
-            schema
-                .get(keyword)
-                .and_then(Value::as_object)
-                .into_iter()
-                .flatten()
-        };
+        let named = |keyword| members(schema.get(keyword));
         let required = || keywords::strings(schema.get("required"));
         let mut properties: Vec<_> = named("properties")
             .map(|(name, schema)| Property {
@@ -228,17 +231,13 @@ impl Compiler<'_> {
                     .map(str::to_owned)
                     .collect(),
                 needs: Vec::new(),
-                is_never_dropped: Learned::default(),
+                is_never_dropped: CachedFlag::default(),
             })
             .collect();
         properties.sort_unstable_by(|a, b| key_order(&a.name, &b.name));
+        let matching = |pattern| Constraint::new(json!({ "pattern": pattern }));
         let patterns = named("patternProperties")
-            .map(|(pattern, value)| {
-                (
-                    Constraint::new(json!({ "pattern": pattern })),
-                    self.node(value),
-                )
-            })
+            .map(|(pattern, value)| (matching(pattern), self.node(value)))
             .collect();
         let others = match schema.get("additionalProperties") {
             Some(Value::Bool(false)) => None,
@@ -252,16 +251,20 @@ impl Compiler<'_> {
             ignored: Vec::new(),
             is_open_to_serde,
             has_integer_keys: self.derived && named("patternProperties").any(is_integer),
-            is_shadowed: false,
+            has_overlap: false,
         };
         if self.is_newest_dialect {
             take_dependencies(&mut object, rest);
         }
-        // A plan holds each key to one schema.
+        // A plan checks each key against one subschema, and can require only listed properties.
         self.complete &= required().all(|key| object.find(key).is_some())
             && object.patterns.len() + usize::from(!object.properties.is_empty()) <= 1;
         object
     }
+}
+
+fn members(object: Option<&Value>) -> impl Iterator<Item = (&String, &Value)> {
+    object.and_then(Value::as_object).into_iter().flatten()
 }
 
 /// The types that a schema allows.
@@ -276,21 +279,10 @@ fn types(schema: &Keywords) -> Vec<&str> {
     names
 }
 
-/// Whether a [`Kind`] holds what `keyword` says.
-fn is_structure(keyword: &str) -> bool {
-    matches!(
-        keyword,
-        "type" | "format" | "items" | "prefixItems" | "minItems" | "maxItems"
-    ) || matches!(
-        keyword,
-        "properties" | "patternProperties" | "additionalProperties" | "required"
-    )
-}
-
 /// Whether `schema` means the same when it is taken out of its document and away from the keywords
 /// that stood beside it.
-fn stands_alone(schema: &Value) -> bool {
-    let is_bound = |part: &Value| {
+fn is_self_contained(schema: &Value) -> bool {
+    let needs_context = |part: &Value| {
         let own: &[&str] = match std::ptr::eq(part, schema) {
             true => &["unevaluatedProperties", "unevaluatedItems"],
             false => &["format"],
@@ -300,21 +292,20 @@ fn stands_alone(schema: &Value) -> bool {
             .chain(&anywhere)
             .any(|keyword| part.get(keyword).is_some())
     };
-    !keywords::any_subschema(schema, &is_bound)
+    !keywords::any_subschema(schema, &needs_context)
 }
 
-/// The range of the Rust integer, narrowed by whole bounds.
-fn integer(rest: &mut Keywords, format: Option<&str>) -> Kind {
-    let (low, high) = format
-        .and_then(integer_range)
-        .unwrap_or((i128::MIN, i128::MAX));
+/// The range of the Rust integer type, narrowed by any integral `minimum` and `maximum`.
+fn integer(rest: &mut Keywords, format: Option<&str>) -> ShapeKind {
+    let of_type = format.and_then(integer_range);
+    let (low, high) = of_type.unwrap_or((i128::MIN, i128::MAX));
     let mut take = |keyword| {
         let bound = rest.get(keyword)?.as_number()?.as_i128()?;
         rest.remove(keyword).map(|_| bound)
     };
     let range =
         take("minimum").map_or(low, |n| n.max(low))..=take("maximum").map_or(high, |n| n.min(high));
-    Kind::Integer {
+    ShapeKind::Integer {
         is_narrowed: range != (low..=high),
         range,
     }
@@ -328,7 +319,7 @@ fn strings<'v>(
     let names = rest.remove("const").or_else(|| rest.remove("enum"));
     let names =
         names.map(|names| Vec::from_iter(keywords::strings(Some(&names)).map(str::to_owned)));
-    let aliases = declared(declared::VARIANT_ALIASES).and_then(Value::as_object);
+    let aliases = members(declared(declared::VARIANT_ALIASES));
     let alias = |(alias, name): (&String, &Value)| {
         let name = names.iter().flatten().find(|known| name == *known)?;
         Some((alias.clone(), name.clone()))
@@ -340,7 +331,7 @@ fn strings<'v>(
         rest.insert(declared::PATTERN.into(), written.clone());
     }
     Strings {
-        aliases: aliases.into_iter().flatten().filter_map(alias).collect(),
+        aliases: aliases.filter_map(alias).collect(),
         names,
         format: format.map(|name| (name.to_owned(), Constraint::new(formats::as_schema(name)))),
     }
@@ -364,18 +355,14 @@ fn take_dependencies(object: &mut Object, rest: &mut Keywords) {
 
 fn tag_key(node: &Node, nodes: &[Node]) -> Option<String> {
     let is_tag = |property: &Property| property.required && nodes[property.node].tag().is_some();
-    let has_tag = |object: &Object, key: &str| {
-        object
-            .find(key)
-            .is_some_and(|index| is_tag(&object.properties[index]))
-    };
+    let has_tag = |object: &Object, key: &str| object.property(key).is_some_and(is_tag);
     let mut keys = node.objects().nth(1)?.properties.iter().map(|it| &it.name);
     keys.find(|key| node.objects().all(|object| has_tag(object, key)))
         .cloned()
 }
 
 /// Marks the shapes whose values an earlier variant of an untagged enum may take.
-fn find_shadows(node: &mut Node) {
+fn mark_overlaps(node: &mut Node) {
     for index in 1..node.shapes.len() {
         let (earlier, [shape, ..]) = node.shapes.split_at_mut(index) else {
             continue;
@@ -383,13 +370,13 @@ fn find_shadows(node: &mut Node) {
         let mut earlier = earlier.iter().filter_map(|shape| shape.kind.object());
         match &mut shape.kind {
             // serde reads a struct from an array too.
-            Kind::Array(array) => array.is_shadowed = earlier.any(|it| it.is_open_to_serde),
-            Kind::Object(object) => {
+            ShapeKind::Array(array) => array.has_overlap = earlier.any(|it| it.is_open_to_serde),
+            ShapeKind::Object(object) => {
                 let may_give =
                     |property: &Property| !property.required || object.takes(&property.name);
                 let takes_it =
                     |it: &Object| it.is_open_to_serde && it.properties.iter().all(may_give);
-                object.is_shadowed = earlier.any(takes_it);
+                object.has_overlap = earlier.any(takes_it);
             }
             _ => {}
         }

@@ -4,8 +4,7 @@
 
 use serde::Deserialize;
 
-use crate::wire::json::Document;
-use crate::wire::json::JsonBuffer;
+use crate::wire::json::{Document, JsonBuffer};
 
 /// What a flattened parameter's key starts with. The macros write the same.
 pub(super) const KEY_PREFIX: char = '\0';
@@ -16,12 +15,12 @@ pub(super) struct Flattened {
     /// Its key in the regrouped object.
     key: String,
     members: Vec<String>,
-    /// Whether it takes keys that nobody names.
+    /// Whether it takes keys that the schema does not list, as a map does.
     is_open: bool,
     is_optional: bool,
 }
 
-/// Moves the members of each of `parts` under its key. `is_named` tells a property of the schema.
+/// Moves the members of each part under its key. `is_named` says if the schema lists a key.
 pub(super) fn regroup(text: &str, parts: &[Flattened], is_named: impl Fn(&str) -> bool) -> String {
     let Ok(document) = Document::new(text) else {
         return text.into();
@@ -34,7 +33,7 @@ pub(super) fn regroup(text: &str, parts: &[Flattened], is_named: impl Fn(&str) -
     for (key, value) in document.root().members() {
         let is_claimed = parts.iter().any(|part| names(part, &key));
         let is_unknown = !is_claimed && !is_named(&key);
-        // An unknown key may be an alias, and then only its owner can tell.
+        // An unknown key may be an alias of any parameter's field, so each candidate gets a copy.
         if !is_claimed && !(is_unknown && key.starts_with(KEY_PREFIX)) {
             out.put_key(&key).put(value.text()).put(",");
         }
@@ -45,14 +44,10 @@ pub(super) fn regroup(text: &str, parts: &[Flattened], is_named: impl Fn(&str) -
         }
     }
     for (part, group) in parts.iter().zip(groups) {
+        out.put_key(&part.key);
         match group.is_empty() && part.is_optional {
-            true => out.put_key(&part.key).put("null,"),
-            false => out
-                .put_key(&part.key)
-                .put("{")
-                .put(group.as_json())
-                .close(b'}')
-                .put(","),
+            true => out.put("null,"),
+            false => out.put("{").put(group.as_json()).close(b'}').put(","),
         };
     }
     out.close(b'}').as_json().into()

@@ -142,17 +142,15 @@ impl<'a> Node<'a, InPlace> for Instance<'a> {
                 Array::len(&own) == items.len() && own.children().zip(items).all(|(a, b)| is(a, b))
             }),
             Value::Object(members) => self.as_object().is_some_and(|own| {
-                let is_member = |(key, value): (Cow<'_, str>, _)| {
-                    members
-                        .get(&*key)
-                        .is_some_and(|expected| is(value, expected))
+                let is_member = |(key, value): Member<'_, _>| {
+                    members.get(&*key).is_some_and(|it| is(value, it))
                 };
                 Object::len(&own) == members.len() && own.members().all(is_member)
             }),
         }
     }
 
-    /// Only errors ask for this, and we word those from the text.
+    /// The validator calls this once for each error, so errors are counted here. The value is unused.
     fn to_value(&self) -> Cow<'a, Value> {
         match ERRORS_LEFT.get() {
             Some(0) => interrupt(),

@@ -1,18 +1,17 @@
-//! Reads a call's arguments as models send them.
+//! Validates, repairs and deserialises a call's arguments, and validates structured results.
 //!
 //! A well-formed call goes straight from its text into the Rust type, through a wrapper that checks
 //! each value against a [`Plan`] of the schema as it passes. Whatever the wrapper refuses or cannot
 //! decide gets a [`SecondPass`], which repairs slips and lists every problem.
 
 mod audit;
+mod checker;
 mod compile;
-mod failures;
+mod encoded_numbers;
 pub(crate) mod finite;
 mod flatten;
-mod guard;
 mod instance;
 mod interrupt;
-mod marks;
 mod own_readers;
 mod plan;
 mod problems;
@@ -20,6 +19,7 @@ mod reader;
 mod results;
 mod review;
 mod second_pass;
+mod serde_errors;
 mod strict;
 mod validator;
 mod walk;
@@ -29,7 +29,6 @@ use serde_json::Value;
 use plan::{Plan, ROOT};
 use problems::Problem;
 use second_pass::SecondPass;
-use validator::Validator;
 
 use crate::wire::json::Document;
 
@@ -44,7 +43,7 @@ pub(crate) use validator::check_schema;
 pub(crate) struct ArgumentRules {
     /// The plan, or why the schema is unusable.
     plan: Result<Plan, String>,
-    /// Where the author wrote the schema, the plan of the function's own types.
+    /// If the author supplied the schema, the plan derived from the function's Rust types.
     own_plan: Option<Plan>,
     /// Whether one pass cannot read the arguments, or would mostly be wasted.
     needs_second_pass: bool,
@@ -53,25 +52,25 @@ pub(crate) struct ArgumentRules {
 impl ArgumentRules {
     /// Rules for a type, from its [enforced](mcp_lathe_schema::portable::enforced) schema.
     pub fn derived(schema: &Value, ignored_keys: &[String]) -> Self {
-        Self::of(compile::plan(schema, true, ignored_keys), None)
+        Self::new(compile::plan(schema, true, ignored_keys), None)
     }
 
     /// Rules that enforce a schema as its author wrote it. `own` is that of the function's types.
     pub fn supplied(schema: &Value, own: Option<&Value>, ignored_keys: &[String]) -> Self {
         let own_plan = own.and_then(|own| compile::plan(own, true, &[]).ok());
-        Self::of(compile::plan(schema, false, ignored_keys), own_plan)
+        Self::new(compile::plan(schema, false, ignored_keys), own_plan)
     }
 
-    /// Rules that refuse every call, as there is no schema to go by.
+    /// Rules that refuse every call, for a schema that could not be built.
     pub fn unusable(reason: String) -> Self {
-        Self::of(Err(reason), None)
+        Self::new(Err(reason), None)
     }
 
-    fn of(plan: Result<Plan, String>, own_plan: Option<Plan>) -> Self {
-        let is_beyond_guards = |plan: &Plan| plan.whole.is_some() || !plan.flattened.is_empty();
+    fn new(plan: Result<Plan, String>, own_plan: Option<Plan>) -> Self {
+        let needs_whole_text = |plan: &Plan| plan.validator.is_some() || !plan.flattened.is_empty();
         let may_misread = |own: &Plan| !own.flattened.is_empty() || own.has_unions();
         Self {
-            needs_second_pass: plan.iter().any(is_beyond_guards)
+            needs_second_pass: plan.iter().any(needs_whole_text)
                 || own_plan.iter().any(may_misread),
             plan,
             own_plan,
@@ -91,32 +90,30 @@ impl ArgumentRules {
             .is_ok_and(|plan| plan.nests_within(ROOT, levels))
     }
 
-    /// Deserialises arguments that need no second pass from the start of `text`, and gives their length.
+    /// Reads arguments from the start of `text` in one pass. Also returns their length in bytes.
     pub fn read_start(&self, text: &str, reader: &Reader<'_>) -> Option<(Arguments, usize)> {
-        let plan = self
-            .plan
-            .as_ref()
-            .ok()
-            .filter(|_| !self.needs_second_pass)?;
-        reader.read_in_one_pass(plan, text)
+        if self.needs_second_pass {
+            return None;
+        }
+        reader.read_in_one_pass(self.plan.as_ref().ok()?, text)
     }
 
     /// Deserialises the JSON text of the arguments, after any repairs that it needs.
     pub fn read(&self, text: &str, reader: &Reader<'_>) -> Result<Arguments, ArgumentError> {
         match self.read_start(text, reader) {
             Some((arguments, length)) if length == text.trim_ascii_end().len() => Ok(arguments),
-            _ => self.read_again(text, reader),
+            _ => self.read_in_second_pass(text, reader),
         }
     }
 
-    fn read_again(&self, text: &str, reader: &Reader<'_>) -> Result<Arguments, ArgumentError> {
-        let plan = self
-            .plan
-            .as_ref()
-            .map_err(|reason| ArgumentError::unusable_schema(reason))?;
-        let document = Document::new(text).map_err(|error| {
-            ArgumentError::new(vec![Problem::at_root(format!("not valid JSON: {error}"))])
-        })?;
+    fn read_in_second_pass(
+        &self,
+        text: &str,
+        reader: &Reader<'_>,
+    ) -> Result<Arguments, ArgumentError> {
+        let plan = self.plan.as_ref().map_err(ArgumentError::unusable_schema)?;
+        let not_json = |error| vec![Problem::at_root(format!("not valid JSON: {error}"))];
+        let document = Document::new(text).map_err(|error| ArgumentError::new(not_json(error)))?;
         let pass = SecondPass {
             own_plan: self.own_plan.as_ref(),
             ..SecondPass::new(plan, reader, document.root())
@@ -134,8 +131,7 @@ impl ArgumentRules {
         let (Ok(plan), Ok(document)) = (&self.plan, Document::new(text)) else {
             return false;
         };
-        SecondPass::new(plan, reader, document.root())
-            .misreading()
-            .is_some()
+        let pass = SecondPass::new(plan, reader, document.root());
+        pass.find_data_loss().is_some()
     }
 }

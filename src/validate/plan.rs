@@ -18,11 +18,12 @@ pub(super) type NodeId = usize;
 pub(super) const ANY: NodeId = 0;
 /// The node of the argument object.
 pub(super) const ROOT: NodeId = 1;
+pub(super) const ANY_LENGTH: RangeInclusive<usize> = 0..=usize::MAX;
 
 pub(super) struct Plan {
     pub nodes: Vec<Node>,
-    /// Checks the whole document, where the schema says things that nodes cannot.
-    pub whole: Option<Validator>,
+    /// A validator for the whole document, if the schema has keywords that nodes cannot express.
+    pub validator: Option<Validator>,
     /// Whether the schema is that of the Rust type, so that its unions are in serde's order.
     pub is_derived: bool,
     /// The most shapes that any node has.
@@ -30,11 +31,11 @@ pub(super) struct Plan {
     pub flattened: Vec<Flattened>,
 }
 
-/// Something found out about the Rust type in one call, which spares later calls the search.
+/// A fact about the Rust type that one call discovers by trial, cached for later calls.
 #[derive(Default)]
-pub(super) struct Learned(AtomicBool);
+pub(super) struct CachedFlag(AtomicBool);
 
-impl Learned {
+impl CachedFlag {
     pub fn get(&self) -> bool {
         self.0.load(Ordering::Relaxed)
     }
@@ -47,24 +48,24 @@ impl Learned {
 /// One subschema: the shapes that a value may have.
 #[derive(Default)]
 pub(super) struct Node {
-    /// It accepts everything, and lists no shapes.
+    /// Whether it accepts every value. It then lists no shapes.
     pub any: bool,
     pub shapes: Vec<Shape>,
     /// The key whose value tells its objects apart, if it has several.
     pub tag_key: Option<String>,
     /// By [`JsonType`]: whether its reader refuses every value of that type.
-    pub refuses_type: [Learned; 6],
+    pub refuses_type: [CachedFlag; 6],
     /// Whether serde reads it by trying each shape in turn.
-    pub is_untagged_enum: Learned,
+    pub is_untagged_enum: CachedFlag,
 }
 
 pub(super) struct Shape {
-    pub kind: Kind,
+    pub kind: ShapeKind,
     pub constraint: Option<Constraint>,
 }
 
-pub(super) enum Kind {
-    /// The last branch of a union.
+pub(super) enum ShapeKind {
+    /// Accepts every value. It occurs only as the last branch of a union.
     Any,
     Null,
     Boolean,
@@ -101,8 +102,8 @@ pub(super) struct Array {
     pub positions: Vec<NodeId>,
     pub rest: NodeId,
     pub length: RangeInclusive<usize>,
-    /// Whether serde might read it as an earlier shape of its union.
-    pub is_shadowed: bool,
+    /// Whether serde might read such a value as an earlier variant of the same untagged enum.
+    pub has_overlap: bool,
 }
 
 pub(super) struct Object {
@@ -113,11 +114,11 @@ pub(super) struct Object {
     pub others: Option<NodeId>,
     /// Keys that are dropped unread.
     pub ignored: Vec<String>,
-    /// Whether it is closed only by us, so that serde would skip other keys.
+    /// Whether serde would skip unknown keys, although the schema refuses them.
     pub is_open_to_serde: bool,
     pub has_integer_keys: bool,
-    /// Whether serde might read it as an earlier shape of its union.
-    pub is_shadowed: bool,
+    /// Whether serde might read such a value as an earlier variant of the same untagged enum.
+    pub has_overlap: bool,
 }
 
 pub(super) struct Property {
@@ -127,8 +128,8 @@ pub(super) struct Property {
     pub aliases: Vec<String>,
     /// The properties that must come with it, by their index.
     pub needs: Vec<usize>,
-    /// Whether a fault in it fails the whole read, so that it cannot go missing in silence.
-    pub is_never_dropped: Learned,
+    /// Whether an error in its value fails the whole read, so that serde cannot drop it silently.
+    pub is_never_dropped: CachedFlag,
 }
 
 #[derive(Clone, Copy)]
@@ -204,46 +205,40 @@ impl Constraint {
         self.schema["pattern"].as_str()
     }
 
-    pub fn admits(&self, scalar: Scalar<'_>) -> bool {
-        self.validator().is_ok_and(|it| it.admits(scalar))
+    pub fn accepts(&self, scalar: Scalar<'_>) -> bool {
+        self.validator().is_ok_and(|it| it.accepts(scalar))
     }
 }
 
 impl Plan {
     /// Whether some required argument takes neither a string nor a list.
     pub fn requires_more_than_strings(&self) -> bool {
-        let is_textual = |shape: &Shape| matches!(shape.kind, Kind::String(_) | Kind::Array(_));
-        let refuses = |node: &Node| !node.any && !node.shapes.iter().any(is_textual);
-        self.nodes[ROOT].shapes.iter().any(|shape| {
-            matches!(&shape.kind, Kind::Object(object)
-                if object.properties.iter().any(|it| it.required && refuses(&self.nodes[it.node])))
-        })
+        let is_text = |kind: &ShapeKind| matches!(kind, ShapeKind::String(_) | ShapeKind::Array(_));
+        let is_textual = |node: &Node| node.any || node.kinds().any(is_text);
+        let mut properties = self.nodes[ROOT].objects().flat_map(|it| &it.properties);
+        properties.any(|it| it.required && !is_textual(&self.nodes[it.node]))
     }
 
-    /// False where a value can be anything, or recurs.
+    /// Whether every value of the node nests at most `levels` deep. False for a recursive type.
     pub fn nests_within(&self, id: NodeId, levels: usize) -> bool {
         let node = &self.nodes[id];
         !node.any
-            && node.shapes.iter().all(|shape| match &shape.kind {
-                Kind::Any => false,
-                Kind::Array(_) | Kind::Object(_) if levels == 0 => false,
+            && node.kinds().all(|kind| match kind {
+                ShapeKind::Any => false,
+                ShapeKind::Array(_) | ShapeKind::Object(_) if levels == 0 => false,
                 kind => (kind.children().into_iter()).all(|it| self.nests_within(it, levels - 1)),
             })
     }
 
     pub fn has_formats(&self) -> bool {
-        self.nodes
-            .iter()
-            .flat_map(Node::strings)
-            .any(|it| it.format.is_some())
+        let mut strings = self.nodes.iter().flat_map(Node::strings);
+        strings.any(|it| it.format.is_some())
     }
 
     /// Whether some value can have several shapes, null aside.
     pub fn has_unions(&self) -> bool {
-        let is_value = |shape: &&Shape| !matches!(shape.kind, Kind::Null);
-        self.nodes
-            .iter()
-            .any(|node| node.shapes.iter().filter(is_value).count() > 1)
+        let is_union = |node: &Node| node.non_null_kinds().count() > 1;
+        self.nodes.iter().any(is_union)
     }
 
     /// Whether the schema says more about a value, or anything in it, than its Rust type does.
@@ -252,19 +247,16 @@ impl Plan {
         while let Some(id) = pending.pop() {
             for Shape { kind, constraint } in &self.nodes[id].shapes {
                 let is_bounded = match kind {
-                    Kind::Integer { is_narrowed, .. } => *is_narrowed,
-                    Kind::String(strings) => strings.names.is_some(),
-                    Kind::Array(array) => array.length != (0..=usize::MAX),
+                    ShapeKind::Integer { is_narrowed, .. } => *is_narrowed,
+                    ShapeKind::String(strings) => strings.names.is_some(),
+                    ShapeKind::Array(array) => array.length != ANY_LENGTH,
                     _ => false,
                 };
                 if is_bounded || constraint.is_some() {
                     return true;
                 }
-                pending.extend(
-                    kind.children()
-                        .into_iter()
-                        .filter(|child| seen.insert(*child)),
-                );
+                let children = kind.children().into_iter();
+                pending.extend(children.filter(|child| seen.insert(*child)));
             }
         }
         false
@@ -272,30 +264,28 @@ impl Plan {
 }
 
 impl Shape {
-    pub fn admits(&self, scalar: Scalar<'_>) -> bool {
-        self.kind.admits(scalar) && self.constraint.as_ref().is_none_or(|it| it.admits(scalar))
+    pub fn accepts(&self, scalar: Scalar<'_>) -> bool {
+        self.kind.accepts(scalar) && self.constraint.as_ref().is_none_or(|it| it.accepts(scalar))
     }
 }
 
 impl Node {
-    pub fn admits(&self, scalar: Scalar<'_>) -> bool {
-        self.any || self.shapes.iter().any(|shape| shape.admits(scalar))
+    pub fn accepts(&self, scalar: Scalar<'_>) -> bool {
+        self.any || self.shapes.iter().any(|shape| shape.accepts(scalar))
     }
 
     /// Whether the first shape that serde might read the value as is one that admits it.
-    pub fn admits_as_first_choice(&self, scalar: Scalar<'_>) -> bool {
-        let first = self
-            .shapes
-            .iter()
-            .find(|it| it.kind.admits_but_for_bounds(scalar));
-        self.any || first.is_some_and(|shape| shape.admits(scalar))
+    pub fn first_match_accepts(&self, scalar: Scalar<'_>) -> bool {
+        let mut shapes = self.shapes.iter();
+        let first = shapes.find(|it| it.kind.accepts_ignoring_bounds(scalar));
+        self.any || first.is_some_and(|shape| shape.accepts(scalar))
     }
 
     pub fn takes(&self, json_type: JsonType) -> bool {
-        self.any || self.shapes.iter().any(|shape| shape.kind.takes(json_type))
+        self.any || self.kinds().any(|kind| kind.takes(json_type))
     }
 
-    /// A value of a type that it does not take, if there is such a type.
+    /// The JSON text of a value whose type the node refuses, if there is such a type.
     pub fn wrong_value(&self) -> Option<&'static str> {
         let samples = [
             (JsonType::Boolean, "false"),
@@ -304,19 +294,30 @@ impl Node {
             (JsonType::Array, "[false]"),
             (JsonType::Object, r#"{"?":false}"#),
         ];
-        samples
-            .into_iter()
-            .find(|(json_type, _)| !self.takes(*json_type))
-            .map(|(_, text)| text)
+        let (_, text) = samples.into_iter().find(|it| !self.takes(it.0))?;
+        Some(text)
     }
 
-    pub fn objects(&self) -> impl Iterator<Item = &Object> + Clone {
-        self.shapes.iter().filter_map(|shape| shape.kind.object())
+    pub fn kinds(&self) -> impl Iterator<Item = &ShapeKind> {
+        self.shapes.iter().map(|shape| &shape.kind)
+    }
+
+    pub fn non_null_kinds(&self) -> impl Iterator<Item = &ShapeKind> {
+        self.kinds().filter(|kind| !matches!(kind, ShapeKind::Null))
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.kinds().filter_map(ShapeKind::object)
+    }
+
+    /// Whether it takes the names of an enum's unit variants.
+    pub fn has_variant_names(&self) -> bool {
+        self.strings().any(|strings| strings.names.is_some())
     }
 
     pub fn strings(&self) -> impl Iterator<Item = &Strings> {
-        self.shapes.iter().filter_map(|shape| match &shape.kind {
-            Kind::String(strings) => Some(strings),
+        self.kinds().filter_map(|kind| match kind {
+            ShapeKind::String(strings) => Some(strings),
             _ => None,
         })
     }
@@ -324,31 +325,21 @@ impl Node {
     /// The variant that `alias` is declared to stand for.
     pub fn variant_of(&self, alias: &str) -> Option<&str> {
         let mut aliases = self.strings().flat_map(|strings| &strings.aliases);
-        aliases
-            .find(|(own, _)| own == alias)
-            .map(|(_, name)| &**name)
+        let (_, name) = aliases.find(|(own, _)| own == alias)?;
+        Some(name)
     }
 
     /// The one string that the node allows, as in the tag of an enum's variant.
     pub fn tag(&self) -> Option<&str> {
-        match &self.shapes[..] {
-            [
-                Shape {
-                    kind:
-                        Kind::String(Strings {
-                            names: Some(names), ..
-                        }),
-                    ..
-                },
-            ] if names.len() == 1 => Some(&names[0]),
+        match self.strings().next()?.names.as_deref()? {
+            [name] if self.shapes.len() == 1 => Some(name),
             _ => None,
         }
     }
 
-    /// What the node accepts, in words. Null goes without saying, unless it is all there is.
+    /// What the node accepts, in words. Null is mentioned only if nothing else is accepted.
     pub fn describe(&self) -> String {
-        let shapes = self.shapes.iter().filter(|s| !matches!(s.kind, Kind::Null));
-        let mut words: Vec<_> = shapes.map(|shape| shape.kind.describe()).collect();
+        let mut words: Vec<_> = self.non_null_kinds().map(ShapeKind::describe).collect();
         words.dedup();
         match (self.any, self.shapes.is_empty(), words.is_empty()) {
             (true, ..) => "any value".into(),
@@ -359,48 +350,51 @@ impl Node {
     }
 }
 
-impl Kind {
+impl ShapeKind {
     #[inline]
-    pub fn admits(&self, scalar: Scalar<'_>) -> bool {
+    pub fn accepts(&self, scalar: Scalar<'_>) -> bool {
         match (self, scalar) {
-            (Kind::Integer { range, .. }, Scalar::Integer(n)) => range.contains(&n),
-            (Kind::Number(Float::Single), Scalar::Float(n)) => (n as f32).is_finite(),
-            (Kind::Number(_), Scalar::Float(n)) => n.is_finite(),
-            (Kind::String(strings), Scalar::String(text)) => {
+            (ShapeKind::Integer { range, .. }, Scalar::Integer(n)) => range.contains(&n),
+            (ShapeKind::Number(Float::Single), Scalar::Float(n)) => (n as f32).is_finite(),
+            (ShapeKind::Number(_), Scalar::Float(n)) => n.is_finite(),
+            (ShapeKind::String(strings), Scalar::String(text)) => {
                 (strings.names.as_ref()).is_none_or(|names| names.iter().any(|n| n == text))
             }
-            (Kind::Any, _)
-            | (Kind::Null, Scalar::Null)
-            | (Kind::Boolean, Scalar::Boolean(_))
-            | (Kind::Number(_), Scalar::Integer(_)) => true,
+            (ShapeKind::Any, _)
+            | (ShapeKind::Null, Scalar::Null)
+            | (ShapeKind::Boolean, Scalar::Boolean(_))
+            | (ShapeKind::Number(_), Scalar::Integer(_)) => true,
             _ => false,
         }
     }
 
-    pub fn admits_but_for_bounds(&self, scalar: Scalar<'_>) -> bool {
+    pub fn accepts_ignoring_bounds(&self, scalar: Scalar<'_>) -> bool {
         match (self, scalar) {
-            (Kind::Integer { .. }, Scalar::Integer(_)) => true,
-            (Kind::Number(_), Scalar::Float(_)) => true,
-            _ => self.admits(scalar),
+            (ShapeKind::Integer { .. }, Scalar::Integer(_)) => true,
+            (ShapeKind::Number(_), Scalar::Float(_)) => true,
+            _ => self.accepts(scalar),
         }
     }
 
     pub fn takes(&self, json_type: JsonType) -> bool {
         matches!(
             (self, json_type),
-            (Kind::Any, _)
-                | (Kind::Null, JsonType::Null)
-                | (Kind::Boolean, JsonType::Boolean)
-                | (Kind::Integer { .. } | Kind::Number(_), JsonType::Number)
-                | (Kind::String(_), JsonType::String)
-                | (Kind::Array(_), JsonType::Array)
-                | (Kind::Object(_), JsonType::Object)
+            (ShapeKind::Any, _)
+                | (ShapeKind::Null, JsonType::Null)
+                | (ShapeKind::Boolean, JsonType::Boolean)
+                | (
+                    ShapeKind::Integer { .. } | ShapeKind::Number(_),
+                    JsonType::Number
+                )
+                | (ShapeKind::String(_), JsonType::String)
+                | (ShapeKind::Array(_), JsonType::Array)
+                | (ShapeKind::Object(_), JsonType::Object)
         )
     }
 
     pub fn object(&self) -> Option<&Object> {
         match self {
-            Kind::Object(object) => Some(object),
+            ShapeKind::Object(object) => Some(object),
             _ => None,
         }
     }
@@ -408,8 +402,8 @@ impl Kind {
     /// The nodes of the values directly inside it.
     pub fn children(&self) -> Vec<NodeId> {
         match self {
-            Kind::Array(array) => [&array.positions[..], &[array.rest]].concat(),
-            Kind::Object(object) => {
+            ShapeKind::Array(array) => [&array.positions[..], &[array.rest]].concat(),
+            ShapeKind::Object(object) => {
                 let named = object.properties.iter().map(|property| property.node);
                 let by_pattern = object.patterns.iter().map(|(_, node)| *node);
                 named.chain(by_pattern).chain(object.others).collect()
@@ -420,34 +414,31 @@ impl Kind {
 
     pub fn describe(&self) -> String {
         match self {
-            Kind::Any => "any value".into(),
-            Kind::Null => "null".into(),
-            Kind::Boolean => "a boolean".into(),
-            Kind::Integer { range, .. } => {
-                let notable = |bound: &i128| bound.unsigned_abs() < i64::MAX as u128;
-                match (
-                    Some(range.start()).filter(|b| notable(b)),
-                    Some(range.end()).filter(|b| notable(b)),
-                ) {
+            ShapeKind::Any => "any value".into(),
+            ShapeKind::Null => "null".into(),
+            ShapeKind::Boolean => "a boolean".into(),
+            ShapeKind::Integer { range, .. } => {
+                let notable = |n: i128| (n.unsigned_abs() < i64::MAX as u128).then_some(n);
+                match (notable(*range.start()), notable(*range.end())) {
                     (Some(low), Some(high)) => format!("an integer from {low} to {high}"),
                     (Some(low), None) => format!("an integer of at least {low}"),
                     (None, Some(high)) => format!("an integer of at most {high}"),
                     (None, None) => "an integer".into(),
                 }
             }
-            Kind::Number(_) => "a number".into(),
-            Kind::String(strings) => match &strings.names {
+            ShapeKind::Number(_) => "a number".into(),
+            ShapeKind::String(strings) => match &strings.names {
                 None => "a string".into(),
                 Some(names) if names.len() == 1 => quoted_list(names),
                 Some(names) => format!("one of {}", quoted_list(names)),
             },
-            Kind::Array(array) => match (*array.length.start(), *array.length.end()) {
+            ShapeKind::Array(array) => match (*array.length.start(), *array.length.end()) {
                 (0, usize::MAX) => "an array".into(),
                 (low, usize::MAX) => format!("an array of length {low} or more"),
                 (low, high) if low == high => format!("an array of length {low}"),
                 (low, high) => format!("an array of length {low} to {high}"),
             },
-            Kind::Object(object) => match &object.names(|property| property.required)[..] {
+            ShapeKind::Object(object) => match &object.names(|property| property.required)[..] {
                 [] => "an object".into(),
                 names => format!("an object with {}", quoted_list(names)),
             },
@@ -461,7 +452,7 @@ impl Array {
     }
 }
 
-/// Lengths first, since most comparisons then end without reading the text.
+/// Orders keys by length first, so that most comparisons end without reading the text.
 pub(super) fn key_order(a: &str, b: &str) -> std::cmp::Ordering {
     a.len().cmp(&b.len()).then_with(|| a.cmp(b))
 }
@@ -469,29 +460,30 @@ pub(super) fn key_order(a: &str, b: &str) -> std::cmp::Ordering {
 impl Object {
     /// The index of the property named `key`.
     pub fn find(&self, key: &str) -> Option<usize> {
-        // Few names share a length, so among a few this compares about one text.
-        if self.properties.len() <= 16 {
-            return self
-                .properties
-                .iter()
-                .position(|property| property.name == key);
+        let properties = &self.properties;
+        // A short scan is faster than a search, since names of another length are rejected unread.
+        if properties.len() <= 16 {
+            return properties.iter().position(|it| it.name == key);
         }
-        self.properties
-            .binary_search_by(|property| key_order(&property.name, key))
-            .ok()
+        let found = properties.binary_search_by(|it| key_order(&it.name, key));
+        found.ok()
+    }
+
+    pub fn property(&self, key: &str) -> Option<&Property> {
+        Some(&self.properties[self.find(key)?])
+    }
+
+    pub fn ignores(&self, key: &str) -> bool {
+        self.ignored.iter().any(|ignored| ignored == key)
     }
 
     /// The node for the value of a key that is not a property, if the object takes that key.
     pub fn other(&self, key: &str) -> Option<NodeId> {
-        if self.ignored.iter().any(|ignored| ignored == key)
-            || self.find_with_aliases(key).is_some()
-        {
+        if self.ignores(key) || self.find_with_aliases(key).is_some() {
             return None;
         }
-        let matched = self
-            .patterns
-            .iter()
-            .find(|(pattern, _)| pattern.admits(Scalar::String(key)));
+        let mut patterns = self.patterns.iter();
+        let matched = patterns.find(|(pattern, _)| pattern.accepts(Scalar::String(key)));
         matched.map(|(_, node)| *node).or(self.others)
     }
 

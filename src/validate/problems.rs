@@ -1,4 +1,4 @@
-//! What is wrong with a value, put so that a model can fix the call in one retry.
+//! Error messages about a value, worded so that a model can fix the call in one retry.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::{self, Write};
@@ -17,13 +17,11 @@ pub struct ArgumentError(String);
 
 impl ArgumentError {
     pub(super) fn new(problems: Vec<Problem>) -> Self {
-        Self(format!(
-            "Invalid arguments:\n{}",
-            list(&problems, "arguments")
-        ))
+        let lines = list(&problems, "arguments");
+        Self(format!("Invalid arguments:\n{lines}"))
     }
 
-    pub(super) fn unusable_schema(reason: &str) -> Self {
+    pub(super) fn unusable_schema(reason: impl fmt::Display) -> Self {
         Self(format!("The server cannot check these arguments: {reason}"))
     }
 }
@@ -52,7 +50,7 @@ impl Segment {
 pub(super) struct Problem {
     pub path: Vec<Segment>,
     pub message: String,
-    /// Whether the words are the Rust type's, and the path may stop short of the value.
+    /// Whether the message is from the type's `Deserialize`. The path may then end above the value.
     pub is_from_reader: bool,
 }
 
@@ -67,9 +65,8 @@ impl Problem {
 
     pub fn from_reader(path: Vec<Segment>, message: String) -> Self {
         Self {
-            path,
-            message,
             is_from_reader: true,
+            ..Self::new(path, message)
         }
     }
 
@@ -77,8 +74,8 @@ impl Problem {
         Self::new(Vec::new(), message)
     }
 
-    /// The path as in `rows[0].label`, or with `[]` for every index.
-    pub fn spell(&self, indices: bool) -> String {
+    /// The path as in `rows[0].label`, or `rows[].label` without `indices`. An empty one is `root`.
+    pub fn path_text(&self, indices: bool, root: &str) -> String {
         let plain = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '$');
         let mut text = String::new();
         for segment in &self.path {
@@ -92,28 +89,22 @@ impl Problem {
                 Segment::Key(key) => write!(text, ".{key}"),
             };
         }
-        text
+        if text.is_empty() { root.into() } else { text }
     }
 }
 
-/// Adds the problems in `more` whose places have none yet.
+/// Adds the problems in `more` whose paths are not in `problems` yet.
 pub(super) fn add_new(problems: &mut Vec<Problem>, more: impl IntoIterator<Item = Problem>) {
-    let known: HashSet<_> = problems
-        .iter()
-        .map(|problem| problem.path.clone())
-        .collect();
-    problems.extend(
-        more.into_iter()
-            .filter(|problem| !known.contains(&problem.path)),
-    );
+    let known: HashSet<_> = problems.iter().map(|it| it.path.clone()).collect();
+    problems.extend(more.into_iter().filter(|it| !known.contains(&it.path)));
 }
 
-/// A line for each problem, within limits. `whole` names the value at the root.
-pub(super) fn list(problems: &[Problem], whole: &str) -> String {
+/// A line for each problem, within limits. `root` names the value at the root.
+pub(super) fn list(problems: &[Problem], root: &str) -> String {
     let mut alike = HashMap::<String, usize>::new();
     let (mut lines, mut bytes) = (Vec::new(), 0);
     for problem in problems {
-        let count = alike.entry(problem.spell(false)).or_default();
+        let count = alike.entry(problem.path_text(false, "")).or_default();
         *count += 1;
         if *count > MAX_ALIKE {
             continue;
@@ -121,11 +112,7 @@ pub(super) fn list(problems: &[Problem], whole: &str) -> String {
         if lines.len() == MAX_LINES || bytes > MAX_BYTES {
             break;
         }
-        let path = if problem.path.is_empty() {
-            whole.to_owned()
-        } else {
-            problem.spell(true)
-        };
+        let path = problem.path_text(true, root);
         let line = format!("- {}: {}", clip(&path, 200), clip(&problem.message, 600));
         bytes += line.len();
         lines.push(line);
@@ -136,8 +123,8 @@ pub(super) fn list(problems: &[Problem], whole: &str) -> String {
     lines.join("\n")
 }
 
-/// A value that came, from its JSON text.
-pub(super) fn shown(text: &str) -> String {
+/// Describes a value for an error message, given its JSON text.
+pub(super) fn describe_value(text: &str) -> String {
     match text.as_bytes().first() {
         Some(b'{') => "an object".into(),
         Some(b'[') => "an array".into(),
@@ -149,10 +136,8 @@ pub(super) fn shown(text: &str) -> String {
 }
 
 pub(super) fn quoted_list(names: &[impl AsRef<str>]) -> String {
-    let quoted = names
-        .iter()
-        .take(MAX_NAMES)
-        .map(|name| format!("{:?}", clip(name.as_ref(), 64)));
+    let quote = |name: &str| format!("{:?}", clip(name, 64));
+    let quoted = names.iter().take(MAX_NAMES).map(|it| quote(it.as_ref()));
     let more = (names.len() > MAX_NAMES).then(|| format!("and {} more", names.len() - MAX_NAMES));
     quoted.chain(more).collect::<Vec<_>>().join(", ")
 }

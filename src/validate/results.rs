@@ -1,19 +1,20 @@
-//! Holds a tool's structured results to its output schema.
+//! Validates a tool's structured results against its output schema.
 
 use std::sync::OnceLock;
 
 use serde_json::Value;
 
-use super::guard::{Guard, Reading};
+use super::checker::{Checker, ReadState};
 use super::plan::{Plan, ROOT, Scalar};
-use super::{Validator, check_schema, compile, problems};
+use super::validator::Validator;
+use super::{check_schema, compile, problems};
 use crate::wire::json::Document;
 
-/// A plan can grow faster than its schema, which a client takes from any server.
+/// A larger schema gets no plan: a plan can outgrow its schema, and a client cannot trust that.
 const PLANNED_BYTES: usize = 16 << 10;
 
-/// The guards that check arguments pass most results several times as fast as the validator,
-/// which judges the rest.
+/// Results go through the streaming checker first, which is several times as fast as the validator.
+/// Only those that it refuses go to the validator.
 pub(crate) struct ResultRules {
     schema: Value,
     plan: Option<Plan>,
@@ -28,53 +29,53 @@ impl ResultRules {
         let mut plan = is_small
             .then(|| compile::plan(&schema, false, &[]))
             .transpose()?;
-        let whole = plan.as_mut().and_then(|plan| plan.whole.take());
+        let validator = plan.as_mut().and_then(|plan| plan.validator.take());
         Ok(Self {
             schema,
-            plan: plan.filter(|_| whole.is_none()),
-            validator: whole.map(Ok).map(OnceLock::from).unwrap_or_default(),
+            plan: plan.filter(|_| validator.is_none()),
+            validator: validator.map(Ok).map(OnceLock::from).unwrap_or_default(),
         })
     }
 
     /// The error is short, with a line for each bad field.
     pub fn check(&self, value: &Value) -> Result<(), String> {
-        let is_passed = |plan| passes(Reading::new(plan).guard(ROOT), value);
+        let is_passed = |plan| passes(ReadState::new(plan).checker(ROOT), value);
         if self.plan.as_ref().is_some_and(is_passed) {
             return Ok(());
         }
         let validator = self.validator.get_or_init(|| Validator::new(&self.schema));
         let text = value.to_string();
         let document = Document::new(&text).map_err(|error| error.to_string())?;
-        match validator.as_ref()?.judge(document.root()) {
+        match validator.as_ref()?.try_validate(document.root()) {
             Ok(found) if found.is_empty() => {}
             Ok(found) => return Err(problems::list(&found, "value")),
-            // The tool has run, and whoever wrote the result could as well have written a lax schema.
+            // The tool has already run, and the result's author could have sent a lax schema anyway.
             Err(cause) => tracing::warn!("a result was not checked against its schema: {cause}"),
         }
         Ok(())
     }
 }
 
-fn passes(guard: Guard<'_>, value: &Value) -> bool {
+fn passes(checker: Checker<'_>, value: &Value) -> bool {
     match value {
-        _ if guard.is_open() => true,
-        Value::Null => guard.admits(Scalar::Null),
-        Value::Bool(flag) => guard.admits(Scalar::Boolean(*flag)),
-        Value::String(text) => guard.admits(Scalar::String(text)),
+        _ if checker.is_open() => true,
+        Value::Null => checker.accepts(Scalar::Null),
+        Value::Bool(flag) => checker.accepts(Scalar::Boolean(*flag)),
+        Value::String(text) => checker.accepts(Scalar::String(text)),
         Value::Number(number) => (number.as_i128().map(Scalar::Integer))
             .or(number.as_f64().map(Scalar::Float))
-            .is_some_and(|number| guard.admits(number)),
-        Value::Array(values) => guard.items().is_some_and(|items| {
+            .is_some_and(|number| checker.accepts(number)),
+        Value::Array(values) => checker.items().is_some_and(|items| {
             let passes = |value| {
-                let guard = items.next();
-                items.advance(true);
-                passes(guard, value)
+                let checker = items.next();
+                items.advance();
+                passes(checker, value)
             };
             values.iter().all(passes) && items.is_complete()
         }),
-        Value::Object(values) => guard.members().is_some_and(|members| {
+        Value::Object(values) => checker.members().is_some_and(|members| {
             let passes = |(key, value): (&String, _)| {
-                Guard::Key(&members).admits(Scalar::String(key)) && passes(members.next(), value)
+                Checker::Key(&members).accepts(Scalar::String(key)) && passes(members.next(), value)
             };
             values.iter().all(passes) && members.is_complete()
         }),

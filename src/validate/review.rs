@@ -1,4 +1,4 @@
-//! Tries a function's types on values that its schema allows, to tell the author of a mismatch.
+//! Finds values that a function's schema allows but its types refuse, for the contract test.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use mcp_lathe_schema::formats;
 use serde_json::{Map, Value, json};
 
 use super::ArgumentRules;
-use super::plan::{Kind, NodeId, Object, Plan, ROOT, Shape};
+use super::plan::{NodeId, Object, Plan, ROOT, ShapeKind};
 use super::reader::Reader;
 use super::second_pass::SecondPass;
 use crate::wire::json::Document;
@@ -28,36 +28,29 @@ impl ArgumentRules {
             Err(reason) => return vec![format!("its schema cannot be enforced: {reason}")],
         };
         let shapes = plan.nodes.iter().flat_map(|node| &node.shapes);
-        let patterns = plan
-            .nodes
-            .iter()
-            .flat_map(|node| node.objects())
-            .flat_map(|it| &it.patterns);
-        let constraints = shapes
-            .filter_map(|it| it.constraint.as_ref())
-            .chain(patterns.map(|it| &it.0));
+        let objects = plan.nodes.iter().flat_map(|node| node.objects());
+        let patterns = objects.flat_map(|it| &it.patterns).map(|it| &it.0);
+        let constraints = shapes.flat_map(|it| &it.constraint).chain(patterns);
         let faulty = constraints.filter_map(|constraint| constraint.validator().err());
         let mut findings =
             Vec::from_iter(faulty.map(|it| format!("its schema cannot be enforced: {it}")));
         if plan.is_derived && reader.write_back.is_some() {
             let samples = samples(plan, ROOT, 0);
-            let found = samples
-                .iter()
-                .filter_map(|sample| try_sample(plan, reader, sample));
+            let found = samples.iter().filter_map(|it| try_sample(plan, reader, it));
             findings.extend(BTreeMap::from_iter(found.rev()).into_values());
         }
         findings
     }
 }
 
-/// The place and the words of a finding. A sample may also fail for a reason that is its own fault.
+/// The path and message of a finding. Errors that an imperfect sample could cause are ignored.
 fn try_sample(plan: &Plan, reader: &Reader<'_>, sample: &str) -> Option<(String, String)> {
     let document = Document::new(sample).ok()?;
     let pass = SecondPass::new(plan, reader, document.root());
-    let draft = pass.walk(&Default::default());
+    let output = pass.walk(&Default::default());
     let attempt = reader.read_checked(plan, sample, &[]);
     let (problem, advice) = match attempt.outcome {
-        Ok(_) => match pass.misreading()? {
+        Ok(_) => match pass.find_data_loss()? {
             problem if problem.is_from_reader => return None,
             problem if problem.message.starts_with("missing") => (problem, USE_MCP_TYPE),
             problem => (problem, REORDER),
@@ -66,40 +59,30 @@ fn try_sample(plan: &Plan, reader: &Reader<'_>, sample: &str) -> Option<(String,
             message if message.contains("128 is not supported") => {
                 (refusal.locate(sample), WIDE_INTEGER)
             }
-            message if message.starts_with("invalid type") && draft.numbers.is_empty() => {
+            message if message.starts_with("invalid type") && output.numbers.is_empty() => {
                 (refusal.locate(sample), USE_WITH)
             }
             _ => return None,
         },
     };
-    let place = match problem.spell(false) {
-        root if root.is_empty() => "arguments".into(),
-        path => path,
-    };
+    let place = problem.path_text(false, "arguments");
     let (text, message) = (crate::util::text::clip(sample, 300), problem.message);
     let words =
         format!("its schema allows {text}, but that is refused at `{place}`: {message}. {advice}");
     Some((place, words))
 }
 
-/// Values that between them have each shape of each node below `id`. In each text the member that
-/// it is about comes first, so that it is read whatever becomes of the others.
+/// Samples that together cover each shape of each node below `id`. The member under test comes
+/// first in each, so that serde reads it even if it refuses the others.
 fn samples(plan: &Plan, id: NodeId, depth: usize) -> Vec<String> {
     let mut all = Vec::new();
-    for shape in plan.nodes[id].shapes.iter().filter(|_| depth < MAX_DEPTH) {
+    for kind in plan.nodes[id].kinds().filter(|_| depth < MAX_DEPTH) {
         let mut add = |text| all.extend((all.len() < MAX_SAMPLES).then_some(text));
-        match &shape.kind {
-            Kind::Object(object) => {
-                add(least(plan, shape, depth).to_string());
-                let named = object
-                    .properties
-                    .iter()
-                    .map(|it| (it.name.as_str(), it.node));
-                let others = object
-                    .patterns
-                    .iter()
-                    .map(|(_, node)| *node)
-                    .chain(object.others);
+        match kind {
+            ShapeKind::Object(object) => {
+                add(minimal(plan, kind, depth).to_string());
+                let named = object.properties.iter().map(|it| (&*it.name, it.node));
+                let others = object.patterns.iter().map(|it| it.1).chain(object.others);
                 for (key, node) in named.chain(others.map(|node| ("1", node))) {
                     let mut rest = members(plan, object, object.find(key), depth);
                     rest.remove(key);
@@ -110,13 +93,13 @@ fn samples(plan: &Plan, id: NodeId, depth: usize) -> Vec<String> {
                     }
                 }
             }
-            Kind::Array(array) if array.positions.is_empty() && *array.length.end() > 0 => {
+            ShapeKind::Array(array) if array.positions.is_empty() && *array.length.end() > 0 => {
                 let length = (*array.length.start()).clamp(1, 64);
                 for item in samples(plan, array.rest, depth + 1) {
                     add(format!("[{}]", vec![item; length].join(",")));
                 }
             }
-            _ => add(least(plan, shape, depth).to_string()),
+            _ => add(minimal(plan, kind, depth).to_string()),
         }
     }
     all
@@ -125,53 +108,40 @@ fn samples(plan: &Plan, id: NodeId, depth: usize) -> Vec<String> {
 /// The required members of an object, and those that the property `with` needs.
 fn members(plan: &Plan, object: &Object, with: Option<usize>, depth: usize) -> Map<String, Value> {
     let needs = with.map_or(&[][..], |index| &object.properties[index].needs);
-    let wanted = object
-        .properties
-        .iter()
-        .enumerate()
-        .filter(|(index, it)| it.required || needs.contains(index));
-    wanted
-        .map(|(_, it)| (it.name.clone(), first(plan, it.node, depth + 1)))
+    let properties = object.properties.iter().enumerate();
+    properties
+        .filter(|(index, it)| it.required || needs.contains(index))
+        .map(|(_, it)| (it.name.clone(), simplest_value(plan, it.node, depth + 1)))
         .collect()
 }
 
-fn first(plan: &Plan, id: NodeId, depth: usize) -> Value {
-    let shapes = plan.nodes[id]
-        .shapes
-        .iter()
-        .filter(|_| depth < 2 * MAX_DEPTH);
+fn simplest_value(plan: &Plan, id: NodeId, depth: usize) -> Value {
+    let kinds = plan.nodes[id].kinds().filter(|_| depth < 2 * MAX_DEPTH);
     // The shape with the fewest values inside ends a recursive type soonest.
-    let simplest = shapes.min_by_key(|shape| {
-        (
-            matches!(shape.kind, Kind::Null),
-            shape.kind.children().len(),
-        )
-    });
-    simplest.map_or(Value::Null, |shape| least(plan, shape, depth))
+    let simplest = kinds.min_by_key(|it| (matches!(it, ShapeKind::Null), it.children().len()));
+    simplest.map_or(Value::Null, |kind| minimal(plan, kind, depth))
 }
 
 /// A small value of a shape, which may still break a constraint.
-fn least(plan: &Plan, shape: &Shape, depth: usize) -> Value {
-    match &shape.kind {
-        Kind::Any | Kind::Null => Value::Null,
-        Kind::Boolean => true.into(),
-        Kind::Integer { range, .. } => json!(1.min(*range.end()).max(*range.start()) as i64),
-        Kind::Number(_) => 1.into(),
-        Kind::String(strings) => {
+fn minimal(plan: &Plan, kind: &ShapeKind, depth: usize) -> Value {
+    match kind {
+        ShapeKind::Any | ShapeKind::Null => Value::Null,
+        ShapeKind::Boolean => true.into(),
+        ShapeKind::Integer { range, .. } => json!(1.min(*range.end()).max(*range.start()) as i64),
+        ShapeKind::Number(_) => 1.into(),
+        ShapeKind::String(strings) => {
             let name = strings.names.iter().flatten().next().map(String::as_str);
-            let example = strings
-                .format
-                .as_ref()
-                .and_then(|(name, _)| formats::example(name));
+            let format = strings.format.as_ref();
+            let example = format.and_then(|(name, _)| formats::example(name));
             name.or(example).unwrap_or("1").into()
         }
-        Kind::Array(array) => {
+        ShapeKind::Array(array) => {
             let indices = 0..(*array.length.start()).min(64);
             indices
-                .map(|index| first(plan, array.item(index), depth + 1))
+                .map(|index| simplest_value(plan, array.item(index), depth + 1))
                 .collect()
         }
-        Kind::Object(object) => members(plan, object, None, depth).into(),
+        ShapeKind::Object(object) => members(plan, object, None, depth).into(),
     }
 }
 

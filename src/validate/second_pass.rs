@@ -1,15 +1,14 @@
-//! Reads arguments that one pass could not: walks them, and has the Rust type read the result.
+//! The slow path: checks and repairs the arguments, then deserialises the repaired text.
 
 use super::plan::Plan;
 use super::problems::{self, Problem};
 use super::reader::{Arguments, Attempt, Reader};
-use super::walk::{self, Aliases, Draft, Instructions};
-use crate::wire::json::JsonBuffer;
-use crate::wire::json::{Document, JsonRef, MAX_DEPTH};
+use super::walk::{self, Aliases, WalkOptions, WalkOutput};
+use crate::wire::json::{Document, JsonBuffer, JsonRef, MAX_DEPTH};
 
 pub(super) struct SecondPass<'a> {
     pub plan: &'a Plan,
-    /// The plan that the Rust type's own schema gives, where `plan` is from one that the author wrote.
+    /// The plan derived from the Rust type, if `plan` is from a schema that the author supplied.
     pub own_plan: Option<&'a Plan>,
     pub reader: &'a Reader<'a>,
     pub arguments: JsonRef<'a>,
@@ -28,99 +27,83 @@ impl<'a> SecondPass<'a> {
     }
 
     pub fn run(&self) -> Result<Arguments, Vec<Problem>> {
-        let instructions = Instructions {
+        let options = WalkOptions {
             has_own_readers: self.reader.write_back.is_some(),
-            ..Instructions::default()
+            ..WalkOptions::default()
         };
-        let draft = self.walk(&instructions);
-        let broken = self.check_whole(&draft);
-        let mut problems = if draft.has_definite_problems() || !broken.is_empty() {
-            let mut problems = draft.into_problems();
+        let output = self.walk(&options);
+        let broken = self.validate_document(&output);
+        let mut problems = if output.has_definite_problems() || !broken.is_empty() {
+            let mut problems = output.into_problems();
             problems::add_new(&mut problems, broken);
             problems
         } else {
-            match self.read_with_own_readers(instructions, draft) {
+            match self.read_with_own_readers(options, output) {
                 Ok(arguments) => return Ok(arguments),
                 Err(problems) => problems,
             }
         };
-        // The call has failed, so formats are worth checking. They say more than a parser's message.
+        // The call has failed anyway, so check formats: their messages are clearer than a parser's.
         if self.plan.has_formats() {
-            let mut with_formats = self.misformatted();
-            let is_explained = |it: &Problem| {
-                with_formats
-                    .iter()
-                    .any(|own| own.path.starts_with(&it.path))
-            };
+            let with_formats = self.format_problems();
+            let paths = || with_formats.iter().map(|it| &it.path);
+            let is_explained = |it: &Problem| paths().any(|path| path.starts_with(&it.path));
             problems.retain(|problem| !problem.is_from_reader || !is_explained(problem));
-            problems::add_new(&mut problems, with_formats.drain(..));
+            problems::add_new(&mut problems, with_formats);
         }
         Err(problems)
     }
 
-    pub fn walk(&self, instructions: &Instructions) -> Draft {
-        walk::run(self.plan, self.arguments, instructions, &self.aliases)
+    pub fn walk(&self, options: &WalkOptions) -> WalkOutput {
+        walk::run(self.plan, self.arguments, options, &self.aliases)
     }
 
-    /// Has the Rust type read a draft, which goes by its own plan for where flattened members belong.
-    pub fn attempt(&self, draft: &Draft) -> Attempt {
+    /// Deserialises a walk's text. Only a derived plan knows where flattened members belong.
+    pub fn attempt(&self, output: &WalkOutput) -> Attempt {
         let plan = self.own_plan.unwrap_or(self.plan);
         self.reader
-            .read_checked(plan, draft.text.as_json(), &draft.numbers)
+            .read_checked(plan, output.text.as_json(), &output.numbers)
     }
 
-    /// The value that a draft gives, unless serde refuses it or would lose part of it.
-    pub fn read(&self, instructions: &Instructions, draft: &Draft) -> Result<Arguments, Problem> {
+    /// Deserialises a walk's text, and fails if serde refuses it or would lose part of it.
+    pub fn read(&self, options: &WalkOptions, output: &WalkOutput) -> Result<Arguments, Problem> {
+        let text = output.text.as_json();
+        let Attempt { outcome, errors } = self.attempt(output);
+        let arguments = outcome.map_err(|refusal| refusal.locate(text))?;
         let Some(own_plan) = self.own_plan else {
-            return self.read_and_audit(instructions, draft);
+            return self.audit(options, output, &errors).map(|()| arguments);
         };
-        let text = draft.text.as_json();
         let document = Document::new(text).map_err(|error| Problem::at_root(error.to_string()))?;
         let own = SecondPass::new(own_plan, self.reader, document.root());
-        let arguments = self
-            .attempt(draft)
-            .outcome
-            .map_err(|refusal| refusal.locate(text))?;
-        own.misreading().map_or(Ok(arguments), Err)
-    }
-
-    fn read_and_audit(
-        &self,
-        instructions: &Instructions,
-        draft: &Draft,
-    ) -> Result<Arguments, Problem> {
-        let Attempt { outcome, failures } = self.attempt(draft);
-        let arguments = outcome.map_err(|refusal| refusal.locate(draft.text.as_json()))?;
-        self.audit(instructions, draft, &failures)
-            .map(|()| arguments)
+        own.find_data_loss().map_or(Ok(arguments), Err)
     }
 
     /// What serde would lose or read another way, if it reads these valid arguments at all.
-    pub fn misreading(&self) -> Option<Problem> {
-        let instructions = Instructions::default();
-        let draft = Some(self.walk(&instructions)).filter(|it| it.problems.is_empty())?;
-        let attempt = Some(self.attempt(&draft)).filter(|it| it.outcome.is_ok())?;
-        self.audit(&instructions, &draft, &attempt.failures).err()
+    pub fn find_data_loss(&self) -> Option<Problem> {
+        let options = WalkOptions::default();
+        let output = Some(self.walk(&options)).filter(|it| it.problems.is_empty())?;
+        let attempt = Some(self.attempt(&output)).filter(|it| it.outcome.is_ok())?;
+        self.audit(&options, &output, &attempt.errors).err()
     }
 
-    fn check_whole(&self, draft: &Draft) -> Vec<Problem> {
-        let Some(validator) = &self.plan.whole else {
+    fn validate_document(&self, output: &WalkOutput) -> Vec<Problem> {
+        let Some(validator) = &self.plan.validator else {
             return Vec::new();
         };
-        match Document::new(draft.text.as_json()) {
+        match Document::new(output.text.as_json()) {
             Ok(document) if document.root().document_depth() > MAX_DEPTH => Vec::new(),
             Ok(document) => validator.problems(document.root()),
             Err(error) => vec![Problem::at_root(error.to_string())],
         }
     }
 
-    fn misformatted(&self) -> Vec<Problem> {
+    fn format_problems(&self) -> Vec<Problem> {
         let problems = |checks_formats| {
-            let instructions = Instructions {
+            let options = WalkOptions {
                 checks_formats,
-                ..Instructions::default()
+                ..WalkOptions::default()
             };
-            self.walk(&instructions).into_problems()
+            self.walk(&options).into_problems()
         };
         let mut all = problems(false);
         let known = all.len();

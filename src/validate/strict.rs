@@ -1,4 +1,4 @@
-//! A deserializer that shows each value to a [`Guard`] on its way to the Rust type.
+//! A deserializer that passes each value through a [`Checker`] before the Rust type sees it.
 //!
 //! This is compiled again for every argument type, so it only forwards.
 
@@ -7,44 +7,47 @@ use std::fmt;
 use serde::de::value::{MapAccessDeserializer, StrDeserializer};
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
-use super::failures::Observed;
-use super::guard::{Guard, Items, Members};
-use super::marks::Admitted;
+use super::checker::{ArrayChecker, Checker, ObjectChecker};
+use super::encoded_numbers::Decoded;
 use super::plan::Scalar;
+use super::serde_errors::Counted;
 
-/// A deserializer, seed or visitor under a guard.
+/// Wraps a deserializer, seed or visitor, so that the values that it handles are checked.
 pub(super) struct Strict<'a, T> {
     inner: T,
-    guard: Guard<'a>,
+    checker: Checker<'a>,
 }
 
 impl<'a, T> Strict<'a, T> {
-    pub fn new(inner: T, guard: Guard<'a>) -> Self {
-        Self { inner, guard }
+    pub fn new(inner: T, checker: Checker<'a>) -> Self {
+        Self { inner, checker }
     }
 }
 
-/// The walker explains what was wrong, so this needs no detail.
+/// The second pass finds and words the problem, so this error needs no detail.
 #[cold]
 fn refuse<E: Error>() -> E {
     E::custom("does not fit the schema")
 }
 
-/// Written out, as each `map_err` would be compiled again for every type.
-macro_rules! observed {
-    ($result:expr) => {
+/// Wraps a result's error. A `map_err` would be compiled again for every argument type.
+macro_rules! wrap_error {
+    ($result:expr $(, $on_error:expr)?) => {
         match $result {
             Ok(value) => Ok(value),
-            Err(error) => Err(Observed(error)),
+            Err(error) => {
+                $($on_error;)?
+                Err(Counted(error))
+            }
         }
     };
 }
 
-macro_rules! unobserved {
+macro_rules! unwrap_error {
     ($result:expr) => {
         match $result {
             Ok(value) => Ok(value),
-            Err(Observed(error)) => Err(error),
+            Err(Counted(error)) => Err(error),
         }
     };
 }
@@ -52,18 +55,18 @@ macro_rules! unobserved {
 macro_rules! forward_hints {
     ($($method:ident($($argument:ident: $type:ty),*))*) => {$(
         fn $method<V: Visitor<'de>>(self, $($argument: $type,)* visitor: V) -> Result<V::Value, Self::Error> {
-            observed!(self.inner.$method($($argument,)* Strict::new(visitor, self.guard)))
+            wrap_error!(self.inner.$method($($argument,)* Strict::new(visitor, self.checker)))
         }
     )*};
 }
 
-/// A [marked](super::marks) number comes as a string, whichever type asks for it.
+/// An [encoded](super::encoded_numbers) number is a string in the text, so it needs `deserialize_any`.
 macro_rules! forward_number_hints {
     ($($method:ident)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Self::Error> {
             let is_float = stringify!($method).starts_with("deserialize_f");
-            let visitor = Strict::new(visitor, self.guard);
-            observed!(match self.guard.hides_number_type(is_float) {
+            let visitor = Strict::new(visitor, self.checker);
+            wrap_error!(match self.checker.may_be_encoded(is_float) {
                 true => self.inner.deserialize_any(visitor),
                 false => self.inner.$method(visitor),
             })
@@ -72,7 +75,7 @@ macro_rules! forward_number_hints {
 }
 
 impl<'de, D: Deserializer<'de>> Deserializer<'de> for Strict<'_, D> {
-    type Error = Observed<D::Error>;
+    type Error = Counted<D::Error>;
 
     forward_hints! {
         deserialize_any() deserialize_ignored_any() deserialize_bool() deserialize_char()
@@ -91,10 +94,13 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Strict<'_, D> {
 
     /// Bounds hold for the number that was sent, and not for the nearest `f32`.
     fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Self::Error> {
-        if self.guard.is_constrained() || self.guard.hides_number_type(true) {
+        if self.checker.is_constrained() || self.checker.may_be_encoded(true) {
             return self.deserialize_f64(visitor);
         }
-        observed!(self.inner.deserialize_f32(Strict::new(visitor, self.guard)))
+        wrap_error!(
+            self.inner
+                .deserialize_f32(Strict::new(visitor, self.checker))
+        )
     }
 
     /// Unlike serde_json, takes no array for a struct, which also halves the code for each.
@@ -104,8 +110,8 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Strict<'_, D> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Self::Error> {
-        if !self.guard.knows_fields(fields) {
-            return Err(Observed(refuse()));
+        if !self.checker.knows_fields(fields) {
+            return Err(Counted(refuse()));
         }
         self.deserialize_map(visitor)
     }
@@ -117,8 +123,8 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Strict<'_, D> {
         _: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Self::Error> {
-        let visitor = Variant(Strict::new(visitor, self.guard));
-        observed!(self.inner.deserialize_any(visitor))
+        let visitor = Variant(Strict::new(visitor, self.checker));
+        wrap_error!(self.inner.deserialize_any(visitor))
     }
 }
 
@@ -126,17 +132,15 @@ impl<'de, S: DeserializeSeed<'de>> DeserializeSeed<'de> for Strict<'_, S> {
     type Value = S::Value;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<S::Value, D::Error> {
-        unobserved!(
-            self.inner
-                .deserialize(Strict::new(deserializer, self.guard))
-        )
+        let checked = Strict::new(deserializer, self.checker);
+        unwrap_error!(self.inner.deserialize(checked))
     }
 }
 
 macro_rules! check_scalars {
     ($($method:ident($($value:ident: $type:ty)?) $scalar:expr;)*) => {$(
         fn $method<E: Error>(self $(, $value: $type)?) -> Result<V::Value, E> {
-            if self.guard.admits($scalar) { self.inner.$method($($value)?) } else { Err(refuse()) }
+            if self.checker.accepts($scalar) { self.inner.$method($($value)?) } else { Err(refuse()) }
         }
     )*};
 }
@@ -160,60 +164,60 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Strict<'_, V> {
     }
 
     fn visit_str<E: Error>(self, value: &str) -> Result<V::Value, E> {
-        if !self.guard.admits(Scalar::String(value)) {
+        if !self.checker.accepts(Scalar::String(value)) {
             return Err(refuse());
         }
-        unobserved!(self.inner.visit_str(value))
+        unwrap_error!(self.inner.visit_str(value))
     }
 
     fn visit_borrowed_str<E: Error>(self, value: &'de str) -> Result<V::Value, E> {
-        match self.guard.admit_string(value) {
-            Some(Admitted::String) => unobserved!(self.inner.visit_borrowed_str(value)),
-            Some(Admitted::Unsigned(number)) => self.inner.visit_u64(number),
-            Some(Admitted::Signed(number)) => self.inner.visit_i64(number),
-            Some(Admitted::Float(number)) => self.inner.visit_f64(number),
+        match self.checker.accept_string(value) {
+            Some(Decoded::String) => unwrap_error!(self.inner.visit_borrowed_str(value)),
+            Some(Decoded::Unsigned(number)) => self.inner.visit_u64(number),
+            Some(Decoded::Signed(number)) => self.inner.visit_i64(number),
+            Some(Decoded::Float(number)) => self.inner.visit_f64(number),
             None => Err(refuse()),
         }
     }
 
     fn visit_bytes<E: Error>(self, value: &[u8]) -> Result<V::Value, E> {
-        if self.guard.is_open() {
-            self.inner.visit_bytes(value)
-        } else {
-            Err(refuse())
+        if !self.checker.is_open() {
+            return Err(refuse());
         }
+        self.inner.visit_bytes(value)
     }
 
     fn visit_some<D: Deserializer<'de>>(self, deserializer: D) -> Result<V::Value, D::Error> {
-        unobserved!(self.inner.visit_some(Strict::new(deserializer, self.guard)))
-    }
-
-    fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<V::Value, D::Error> {
-        unobserved!(
+        unwrap_error!(
             self.inner
-                .visit_newtype_struct(Strict::new(inner, self.guard))
+                .visit_some(Strict::new(deserializer, self.checker))
         )
     }
 
+    fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<V::Value, D::Error> {
+        let checked = Strict::new(inner, self.checker);
+        unwrap_error!(self.inner.visit_newtype_struct(checked))
+    }
+
     fn visit_seq<A: SeqAccess<'de>>(self, access: A) -> Result<V::Value, A::Error> {
-        let Some(items) = self.guard.items() else {
+        let Some(items) = self.checker.items() else {
             return Err(refuse());
         };
         match self.inner.visit_seq(Checked(access, &items)) {
             Ok(value) if items.is_complete() => Ok(value),
             Ok(_) => Err(refuse()),
-            Err(Observed(error)) => Err(error),
+            Err(Counted(error)) => Err(error),
         }
     }
 
     fn visit_map<A: MapAccess<'de>>(self, access: A) -> Result<V::Value, A::Error> {
-        let Some(members) = self.guard.members() else {
+        let Some(members) = self.checker.members() else {
             return Err(refuse());
         };
         match self.inner.visit_map(Checked(access, &members)) {
             Ok(value) if members.is_complete() => Ok(value),
             Ok(_) => Err(refuse()),
-            Err(Observed(error)) => Err(error),
+            Err(Counted(error)) => Err(error),
         }
     }
 }
@@ -229,73 +233,60 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Variant<'_, V> {
     }
 
     fn visit_str<E: Error>(self, name: &str) -> Result<V::Value, E> {
-        if !self.0.guard.admits(Scalar::String(name)) {
+        if !self.0.checker.accepts(Scalar::String(name)) {
             return Err(refuse());
         }
         self.0.inner.visit_enum(StrDeserializer::new(name))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, access: A) -> Result<V::Value, A::Error> {
-        let Some(members) = self.0.guard.members() else {
+        let Some(members) = self.0.checker.members() else {
             return Err(refuse());
         };
         let variant = MapAccessDeserializer::new(Checked(access, &members));
-        unobserved!(self.0.inner.visit_enum(variant))
+        unwrap_error!(self.0.inner.visit_enum(variant))
     }
 }
 
 /// An array or object being read, with its checks.
 struct Checked<'a, A, C>(A, &'a C);
 
-impl<'de, A: SeqAccess<'de>> SeqAccess<'de> for Checked<'_, A, Items<'_>> {
-    type Error = Observed<A::Error>;
+impl<'de, A: SeqAccess<'de>> SeqAccess<'de> for Checked<'_, A, ArrayChecker<'_>> {
+    type Error = Counted<A::Error>;
 
     fn next_element_seed<S: DeserializeSeed<'de>>(
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Self::Error> {
-        match self.0.next_element_seed(Strict::new(seed, self.1.next())) {
-            Ok(item) => {
-                self.1.advance(item.is_some());
-                Ok(item)
-            }
-            Err(error) => {
-                self.1.blame();
-                Err(Observed(error))
-            }
+        let seed = Strict::new(seed, self.1.next());
+        let item = wrap_error!(self.0.next_element_seed(seed), self.1.record_error());
+        if let Ok(Some(_)) = item {
+            self.1.advance();
         }
+        item
     }
 }
 
-impl<'de, A: MapAccess<'de>> MapAccess<'de> for Checked<'_, A, Members<'_>> {
-    type Error = Observed<A::Error>;
+impl<'de, A: MapAccess<'de>> MapAccess<'de> for Checked<'_, A, ObjectChecker<'_>> {
+    type Error = Counted<A::Error>;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Self::Error> {
-        match self.0.next_key_seed(Strict::new(seed, Guard::Key(self.1))) {
-            Ok(key) => Ok(key),
-            Err(error) => {
-                self.1.blame();
-                Err(Observed(error))
-            }
-        }
+        let seed = Strict::new(seed, Checker::Key(self.1));
+        wrap_error!(self.0.next_key_seed(seed), self.1.record_error())
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(
         &mut self,
         seed: S,
     ) -> Result<S::Value, Self::Error> {
-        match self.0.next_value_seed(Strict::new(seed, self.1.next())) {
-            Ok(value) => {
-                self.1.advance();
-                Ok(value)
-            }
-            Err(error) => {
-                self.1.blame();
-                Err(Observed(error))
-            }
+        let seed = Strict::new(seed, self.1.next());
+        let value = wrap_error!(self.0.next_value_seed(seed), self.1.record_error());
+        if value.is_ok() {
+            self.1.advance();
         }
+        value
     }
 }

@@ -1,11 +1,11 @@
-//! JSON Schema validation, which is the work of the `jsonschema` crate. This file words its findings.
+//! Wraps the `jsonschema` crate's validator, and turns its errors into messages.
 
 use std::borrow::Cow;
 use std::panic::resume_unwind;
 use std::thread;
 
 use jsonschema::ValidationError;
-use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
+use jsonschema::error::{TypeKind, ValidationErrorKind as ErrorKind};
 use jsonschema::paths::LocationSegment;
 use mcp_lathe_schema::{formats, keywords, pattern};
 use serde_json::Value;
@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::instance::{InPlace, Instance, first_repeat, with_few_errors};
 use super::interrupt::CAN_INTERRUPT;
 use super::plan::Scalar;
-use super::problems::{Problem, Segment, shown};
+use super::problems::{Problem, Segment, describe_value};
 use crate::util::text::clip;
 use crate::wire::json::{JsonRef, JsonType};
 
@@ -21,7 +21,7 @@ use crate::wire::json::{JsonRef, JsonType};
 const MAX_PARTS: usize = 20_000;
 /// The stack for one subschema in use, with room to spare in a debug build.
 const FRAME_BYTES: usize = 4 << 10;
-/// Any thread has this much stack left.
+/// The stack that any thread is assumed to have left.
 const SMALL_STACK: usize = 512 << 10;
 /// Only address space is taken until the stack is used.
 const LARGEST_STACK: usize = 1 << 30;
@@ -40,10 +40,8 @@ pub(crate) fn check_schema(schema: &Value) -> Result<(), String> {
     let is_beyond_metaschema = |keyword: &String| {
         keyword.starts_with(['$', 'p']) && !matches!(&**keyword, "properties" | "prefixItems")
     };
-    let needs_compiling = |part: &Value| {
-        part.as_object()
-            .is_some_and(|it| it.keys().any(is_beyond_metaschema))
-    };
+    let needs_compiling =
+        |part: &Value| matches!(part, Value::Object(it) if it.keys().any(is_beyond_metaschema));
     let is_plain =
         count(schema, &|_| true) <= MAX_PARTS && !keywords::any_subschema(schema, &needs_compiling);
     match is_plain && jsonschema::draft202012::meta::is_valid(schema) {
@@ -63,9 +61,8 @@ fn count(value: &Value, test: &dyn Fn(&Value) -> bool) -> usize {
 }
 
 fn count_with(schema: &Value, keywords: &[&str]) -> usize {
-    count(schema, &|part| {
-        keywords.iter().any(|it| part.get(it).is_some())
-    })
+    let has_keyword = |part: &Value| keywords.iter().any(|it| part.get(it).is_some());
+    count(schema, &has_keyword)
 }
 
 /// The validator reads patterns as JavaScript does, and an author may have written the `regex` crate's.
@@ -88,9 +85,8 @@ impl Validator {
 
     fn compile(schema: &Value, asserts_formats: bool) -> Result<Self, String> {
         if count(schema, &|_| true) > MAX_PARTS {
-            return Err(format!(
-                "it holds more than {MAX_PARTS} objects and booleans"
-            ));
+            let reason = format!("it holds more than {MAX_PARTS} objects and booleans");
+            return Err(reason);
         }
         let mut options = jsonschema::options_for::<InPlace>().offline();
         if asserts_formats {
@@ -119,12 +115,12 @@ impl Validator {
         })
     }
 
-    /// For a schema without references.
-    pub fn admits(&self, scalar: Scalar<'_>) -> bool {
+    /// Only for a schema without references, since it runs on the caller's stack.
+    pub fn accepts(&self, scalar: Scalar<'_>) -> bool {
         self.compiled.is_valid(Instance::Scalar(scalar))
     }
 
-    /// For a schema without references.
+    /// Only for a schema without references, since it runs on the caller's stack.
     pub fn is_valid(&self, value: JsonRef<'_>) -> bool {
         self.compiled.is_valid(Instance::Text(value))
     }
@@ -132,11 +128,11 @@ impl Validator {
     /// What is wrong with `value`. One that is too costly to check is refused for that.
     pub fn problems(&self, value: JsonRef<'_>) -> Vec<Problem> {
         let unchecked = |cause| vec![Problem::at_root(format!("cannot be checked: {cause}"))];
-        self.judge(value).unwrap_or_else(unchecked)
+        self.try_validate(value).unwrap_or_else(unchecked)
     }
 
     /// What is wrong with `value`, or else why finding out would cost too much.
-    pub fn judge(&self, value: JsonRef<'_>) -> Result<Vec<Problem>, String> {
+    pub fn try_validate(&self, value: JsonRef<'_>) -> Result<Vec<Problem>, String> {
         let check = || match self.is_valid(value) {
             true => Vec::new(),
             false => self.explain(value),
@@ -145,30 +141,21 @@ impl Validator {
             ..=SMALL_STACK => Ok(check()),
             stack @ ..=LARGEST_STACK => thread::scope(|scope| {
                 let deep = thread::Builder::new().stack_size(stack + SMALL_STACK);
-                let running = deep
-                    .spawn_scoped(scope, check)
-                    .map_err(|it| it.to_string())?;
+                let running = deep.spawn_scoped(scope, check);
+                let running = running.map_err(|error| error.to_string())?;
                 Ok(running.join().unwrap_or_else(|panic| resume_unwind(panic)))
             }),
             _ => Err("it nests too deeply for a schema with so many references".into()),
         }
     }
 
-    /// All that is wrong with an invalid value, or else the first thing, or else just that it is.
+    /// Every problem of an invalid value. If those are too many, the first, or else a general one.
     fn explain(&self, value: JsonRef<'_>) -> Vec<Problem> {
         let instance = Instance::Text(value);
-        let all = || {
-            self.compiled
-                .iter_errors(instance)
-                .flat_map(|it| explain(&it, value))
-                .collect()
-        };
-        let first = || {
-            self.compiled
-                .validate(instance)
-                .err()
-                .map(|it| explain(&it, value))
-        };
+        let describe = |error: ValidationError<'_>| explain(&error, value);
+        let errors = || self.compiled.iter_errors(instance);
+        let all = || errors().flat_map(describe).collect();
+        let first = || self.compiled.validate(instance).err().map(describe);
         let found: Option<Vec<_>> = CAN_INTERRUPT.then(|| with_few_errors(all)).flatten();
         let may_try_first = CAN_INTERRUPT || self.chain == 0;
         found
@@ -202,7 +189,7 @@ fn explain(error: &ValidationError<'_>, root: JsonRef<'_>) -> Vec<Problem> {
     };
     let found = match error.kind() {
         // The branch that got furthest into the value is the one that was meant.
-        Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
+        ErrorKind::AnyOf { context } | ErrorKind::OneOfNotValid { context } => {
             let reach = |found: &Vec<Problem>| found.iter().map(|problem| problem.path.len()).min();
             let of_branch =
                 |errors: &Vec<_>| errors.iter().flat_map(|it| explain(it, root)).collect();
@@ -210,10 +197,11 @@ fn explain(error: &ValidationError<'_>, root: JsonRef<'_>) -> Vec<Problem> {
                 .min_by_key(|found| (std::cmp::Reverse(reach(found)), found.len()))
                 .unwrap_or_default()
         }
-        Kind::Required { property } => {
+        ErrorKind::Required { property } => {
             vec![at_key(property.as_str().unwrap_or_default(), "missing")]
         }
-        Kind::AdditionalProperties { unexpected } | Kind::UnevaluatedProperties { unexpected } => {
+        ErrorKind::AdditionalProperties { unexpected }
+        | ErrorKind::UnevaluatedProperties { unexpected } => {
             let keys = unexpected.iter().take(MAX_KEYS);
             keys.map(|key| at_key(key, "unknown key")).collect()
         }
@@ -234,7 +222,7 @@ pub(super) fn describe_format(name: &str) -> String {
     }
 }
 
-fn message(kind: &Kind, value: JsonRef<'_>) -> String {
+fn message(kind: &ErrorKind, value: JsonRef<'_>) -> String {
     let length = |side: &str, limit: &u64| {
         let got = match value.json_type() {
             JsonType::String => value.string_or_text().chars().count(),
@@ -244,38 +232,44 @@ fn message(kind: &Kind, value: JsonRef<'_>) -> String {
         format!("expected a length of at {side} {limit}, got {got}")
     };
     let expected = match kind {
-        Kind::Type {
-            kind: TypeKind::Single(name),
-        } => name.to_string(),
-        Kind::Type {
-            kind: TypeKind::Multiple(names),
-        } => Vec::from_iter(names.iter().map(|name| name.to_string())).join(" or "),
-        Kind::Enum { options } => format!("one of {}", clip(&options.to_string(), 300)),
-        Kind::Constant { expected_value } => clip(&expected_value.to_string(), 300).into_owned(),
-        Kind::Format { format } => describe_format(format),
-        Kind::Pattern { pattern } => format!("a string that matches {pattern}"),
-        Kind::Minimum { limit } => format!("at least {limit}"),
-        Kind::Maximum { limit } => format!("at most {limit}"),
-        Kind::ExclusiveMinimum { limit } => format!("more than {limit}"),
-        Kind::ExclusiveMaximum { limit } => format!("less than {limit}"),
-        Kind::MultipleOf { multiple_of } => format!("a multiple of {multiple_of}"),
-        Kind::Not { .. } | Kind::FalseSchema => "something else".into(),
-        Kind::MinLength { limit } | Kind::MinItems { limit } | Kind::MinProperties { limit } => {
+        ErrorKind::Type { kind } => match kind {
+            TypeKind::Single(name) => name.to_string(),
+            TypeKind::Multiple(names) => {
+                Vec::from_iter(names.iter().map(|name| name.to_string())).join(" or ")
+            }
+        },
+        ErrorKind::Enum { options } => format!("one of {}", clip(&options.to_string(), 300)),
+        ErrorKind::Constant { expected_value } => {
+            clip(&expected_value.to_string(), 300).into_owned()
+        }
+        ErrorKind::Format { format } => describe_format(format),
+        ErrorKind::Pattern { pattern } => format!("a string that matches {pattern}"),
+        ErrorKind::Minimum { limit } => format!("at least {limit}"),
+        ErrorKind::Maximum { limit } => format!("at most {limit}"),
+        ErrorKind::ExclusiveMinimum { limit } => format!("more than {limit}"),
+        ErrorKind::ExclusiveMaximum { limit } => format!("less than {limit}"),
+        ErrorKind::MultipleOf { multiple_of } => format!("a multiple of {multiple_of}"),
+        ErrorKind::Not { .. } | ErrorKind::FalseSchema => "something else".into(),
+        ErrorKind::MinLength { limit }
+        | ErrorKind::MinItems { limit }
+        | ErrorKind::MinProperties { limit } => {
             return length("least", limit);
         }
-        Kind::MaxLength { limit } | Kind::MaxItems { limit } | Kind::MaxProperties { limit } => {
+        ErrorKind::MaxLength { limit }
+        | ErrorKind::MaxItems { limit }
+        | ErrorKind::MaxProperties { limit } => {
             return length("most", limit);
         }
-        Kind::UniqueItems => {
+        ErrorKind::UniqueItems => {
             let (first, second) = first_repeat(value).unwrap_or_default();
             return format!("items at {first} and {second} are equal");
         }
-        Kind::OneOfMultipleValid { .. } => {
+        ErrorKind::OneOfMultipleValid { .. } => {
             return "fits several forms that exclude each other".into();
         }
         other => format!("a value that passes `{}`", other.keyword()),
     };
-    format!("expected {expected}, got {}", shown(value.text()))
+    format!("expected {expected}, got {}", describe_value(value.text()))
 }
 
 #[cfg(test)]
@@ -305,7 +299,7 @@ mod tests {
     fn verdict(schema: Value, value: &Value) -> String {
         let text = value.to_string();
         let document = Document::new(&text).unwrap();
-        let problems = Validator::new(&schema).and_then(|it| it.judge(document.root()));
+        let problems = Validator::new(&schema).and_then(|it| it.try_validate(document.root()));
         problems.map_or_else(
             |cause| cause,
             |found| found.into_iter().map(|it| it.message).collect(),

@@ -8,18 +8,17 @@ use std::collections::HashMap;
 use super::{Place, Walker};
 use crate::validate::plan::Object;
 use crate::validate::reader::Reader;
-use crate::wire::json::JsonBuffer;
-use crate::wire::json::{JsonRef, JsonType};
+use crate::wire::json::{JsonBuffer, JsonRef, JsonType};
 
-/// Each trial reads or writes one member, and one call gets this many.
-const MAX_TRIALS: usize = 256;
+/// The most lookups for one call. Each deserialises or rewrites one member.
+const MAX_LOOKUPS: usize = 256;
 
 /// What one call has found out about its unlisted keys.
 pub(in crate::validate) struct Aliases<'r> {
     /// `None` if the type has no fields to ask about.
     reader: Option<&'r Reader<'r>>,
     known: RefCell<HashMap<(*const Object, String), Option<usize>>>,
-    trials: Cell<usize>,
+    lookups: Cell<usize>,
 }
 
 impl<'r> Aliases<'r> {
@@ -27,19 +26,17 @@ impl<'r> Aliases<'r> {
         Self {
             reader,
             known: RefCell::default(),
-            trials: Cell::new(0),
+            lookups: Cell::new(0),
         }
     }
 
     fn get(&self, object: &Object, key: &str) -> Option<Option<usize>> {
-        self.known
-            .borrow()
-            .get(&(object as *const _, key.to_owned()))
-            .copied()
+        let known = self.known.borrow();
+        known.get(&(object as *const _, key.to_owned())).copied()
     }
 
-    fn take_trial(&self) -> bool {
-        self.trials.replace(self.trials.get() + 1) < MAX_TRIALS
+    fn spend_lookup(&self) -> bool {
+        self.lookups.replace(self.lookups.get() + 1) < MAX_LOOKUPS
     }
 }
 
@@ -52,7 +49,7 @@ impl Walker<'_> {
             && (!self.plan.is_derived || object.other(key).is_none())
     }
 
-    /// Whether the trials ran out before this key was asked about.
+    /// Whether the lookups ran out before this key was looked up.
     pub(super) fn may_be_unchecked_alias(&self, object: &Object, key: &str) -> bool {
         self.may_have_alias(object, key) && self.aliases.get(object, key).is_none()
     }
@@ -66,28 +63,24 @@ impl Walker<'_> {
         place: &Place<'_>,
     ) -> Option<usize> {
         let (aliases, plan) = (self.aliases, self.plan);
-        let reader = aliases
-            .reader
-            .filter(|_| self.may_have_alias(object, key))?;
+        let reader = aliases.reader?;
+        self.may_have_alias(object, key).then_some(())?;
         if let Some(known) = aliases.get(object, key) {
             return known;
         }
         let field = |text: &str| {
-            let failures = reader
-                .read_checked(plan, &place.with_member_twice(text), &[])
-                .failures;
-            failures
-                .duplicates
-                .fields()
-                .find_map(|name| object.find(name))
+            let doubled = place.with_member_twice(text);
+            let duplicates = reader.read_checked(plan, &doubled, &[]).errors.duplicates;
+            duplicates.fields().find_map(|name| object.find(name))
         };
-        // The field has to take the first value. Nothing unchecked is given to serde to build a tree of.
+        // serde sees the duplicate only if the first value reads. A container starts out empty, so that
+        // serde never buffers unchecked input.
         let mut tried = vec![match value.json_type() {
             JsonType::Array => "[]".as_bytes().to_vec(),
             JsonType::Object => "{}".into(),
             _ => value.text().into(),
         }];
-        aliases.take_trial().then_some(())?;
+        aliases.spend_lookup().then_some(())?;
         let mut found = field(tried[0].as_json());
         for property in &object.properties {
             let node = &plan.nodes[property.node];
@@ -96,18 +89,16 @@ impl Walker<'_> {
                 continue;
             }
             if value.is_container() {
-                aliases.take_trial().then_some(())?;
+                aliases.spend_lookup().then_some(())?;
             }
-            let draft = self.aside(&|walker| walker.value(property.node, value, place));
-            if !draft.has_definite_problems() && !tried.contains(&draft.text) {
-                found = field(draft.text.as_json());
-                tried.push(draft.text);
+            let output = self.walk_separately(&|walker| walker.value(property.node, value, place));
+            if !output.has_definite_problems() && !tried.contains(&output.text) {
+                found = field(output.text.as_json());
+                tried.push(output.text);
             }
         }
-        aliases
-            .known
-            .borrow_mut()
-            .insert((object, key.to_owned()), found);
+        let mut known = aliases.known.borrow_mut();
+        known.insert((object, key.to_owned()), found);
         found
     }
 }

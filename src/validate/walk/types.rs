@@ -1,4 +1,4 @@
-//! What a walk is asked to do, and what it finds.
+//! The options and the output of a walk.
 
 use std::collections::BTreeMap;
 use std::ops::{AddAssign, Range};
@@ -17,7 +17,7 @@ pub(in crate::validate) struct Mismatch {
 
 /// How a mismatch reaches the Rust type if it is not repaired.
 #[derive(Clone, Copy, PartialEq)]
-pub(in crate::validate) enum Treatment {
+pub(in crate::validate) enum PassThrough {
     AsSent,
     /// As a name that no variant has, which only `#[serde(other)]` takes.
     AsUnknownVariant,
@@ -39,55 +39,52 @@ impl MemberId {
     }
 }
 
-/// A fault that is put into the text, to see how the Rust type takes it.
+/// A deliberate error that is written into the text, to see how the Rust type reacts.
 #[derive(Clone, Copy, PartialEq)]
-pub(in crate::validate) enum Probe {
-    /// The member's key comes again at the end of its object.
-    Repeat(MemberId),
+pub(in crate::validate) enum Injection {
+    /// The member's key is repeated at the end of its object.
+    DuplicateKey(MemberId),
     /// Each of these gets a value of the wrong type.
-    SpoilMember(MemberId),
-    SpoilNode(NodeId),
-    SpoilMismatch(Mismatch),
+    BadMember(MemberId),
+    BadNode(NodeId),
+    BadMismatch(Mismatch),
 }
 
 #[derive(Clone, Default)]
-pub(in crate::validate) struct Instructions {
+pub(in crate::validate) struct WalkOptions {
     /// Whether the Rust type may have readers of its own, which take more than the schema says.
     pub has_own_readers: bool,
     /// A mismatch that is not listed here is repaired if it can be, and else left as sent.
-    pub treatments: BTreeMap<Mismatch, Treatment>,
-    pub probe: Option<Probe>,
+    pub pass_through: BTreeMap<Mismatch, PassThrough>,
+    pub injection: Option<Injection>,
     pub lists_members: bool,
     pub checks_formats: bool,
-    /// The node whose values go into [`Draft::watched`].
+    /// The node whose values are scored into [`WalkOutput::watched`].
     pub watched: Option<NodeId>,
 }
 
 /// The outcome of a walk.
 #[derive(Default)]
-pub(in crate::validate) struct Draft {
+pub(in crate::validate) struct WalkOutput {
     /// The arguments, which are complete unless there are definite problems.
     pub text: Vec<u8>,
-    /// One that names a mismatch is no problem if the type's own reader takes that.
+    /// A problem paired with a mismatch is dropped if the type's own reader takes that mismatch.
     pub problems: Vec<(Option<Mismatch>, Problem)>,
     pub mismatches: BTreeMap<Mismatch, Occurrences>,
     pub members: BTreeMap<MemberId, Occurrences>,
-    pub shadows: BTreeMap<NodeId, Shadow>,
-    /// Where the numbers are that may need [marks](crate::validate::marks).
+    pub overlaps: BTreeMap<NodeId, Overlap>,
+    /// The spans in `text` of numbers that may need [encoding](crate::validate::marks).
     pub numbers: Vec<Range<usize>>,
-    pub watched: Vec<Fit>,
+    pub watched: Vec<Score>,
 }
 
-impl Draft {
+impl WalkOutput {
     pub fn has_definite_problems(&self) -> bool {
         self.problems.iter().any(|(mismatch, _)| mismatch.is_none())
     }
 
     pub fn into_problems(self) -> Vec<Problem> {
-        self.problems
-            .into_iter()
-            .map(|(_, problem)| problem)
-            .collect()
+        self.problems.into_iter().map(|it| it.1).collect()
     }
 }
 
@@ -98,7 +95,7 @@ pub(in crate::validate) struct Occurrences {
     /// Of a mismatch: whether each would do as the one item of the array that is wanted.
     pub are_items: bool,
     /// Of a member: whether an earlier variant would take the value around it and skip it.
-    pub is_shadowed: bool,
+    pub has_overlap: bool,
 }
 
 impl Occurrences {
@@ -107,14 +104,14 @@ impl Occurrences {
             count: 0,
             path,
             are_items: true,
-            is_shadowed: false,
+            has_overlap: false,
         }
     }
 }
 
 /// The values of a union that serde might read as an earlier variant than the schema matched.
 #[derive(Default)]
-pub(in crate::validate) struct Shadow {
+pub(in crate::validate) struct Overlap {
     pub path: Vec<Segment>,
     /// How often only a bound rules the earlier variant out.
     pub by_bounds: usize,
@@ -124,42 +121,42 @@ pub(in crate::validate) struct Shadow {
     pub loses_keys: bool,
 }
 
-/// How well a value fits, as counts of what is wrong in it.
+/// How well a value matches a shape, as counts of what is wrong in it. All zero is exact.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(in crate::validate) struct Fit {
+pub(in crate::validate) struct Score {
     /// What serde refuses too, such as a wrong type or a missing key.
     pub errors: u32,
     pub broken_bounds: u32,
     /// Unknown keys that serde would skip.
     pub skipped_keys: u32,
     /// Mismatches that only a type's own reader could take.
-    pub offers: u32,
+    pub unrepaired: u32,
     pub repairs: u32,
-    /// The same for two readings if they make the same repairs.
+    /// A hash of the repairs' positions, which is equal for two shapes that repair the same values.
     pub signature: u64,
 }
 
-impl Fit {
+impl Score {
     pub fn problems(self) -> u32 {
         self.errors + self.broken_bounds + self.skipped_keys
     }
 
     pub fn is_exact(self) -> bool {
-        self.problems() + self.offers + self.repairs == 0
+        self.problems() + self.unrepaired + self.repairs == 0
     }
 
     /// Whether a derived reader, which knows no bounds and skips unknown keys, takes it.
     pub fn passes_serde(self) -> bool {
-        self.errors + self.offers + self.repairs == 0
+        self.errors + self.unrepaired + self.repairs == 0
     }
 }
 
-impl AddAssign for Fit {
+impl AddAssign for Score {
     fn add_assign(&mut self, other: Self) {
         self.errors += other.errors;
         self.broken_bounds += other.broken_bounds;
         self.skipped_keys += other.skipped_keys;
-        self.offers += other.offers;
+        self.unrepaired += other.unrepaired;
         self.repairs += other.repairs;
         self.signature = self.signature.wrapping_add(other.signature);
     }

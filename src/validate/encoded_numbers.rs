@@ -1,8 +1,8 @@
-//! Numbers that serde would lose the type of in its buffers.
+//! Encodes numbers as prefixed strings, so that they survive serde's internal buffering.
 //!
 //! Inside a tagged or untagged enum or a flattened field, serde keeps an integer key as a string,
 //! and with `arbitrary_precision` a fraction as a map. Neither can then be read. So where a read
-//! fails, it is tried again with these marked, and the deserializer hands them over as numbers.
+//! fails, it is retried with these encoded, and the deserializer decodes them to numbers.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 static PREFIX: LazyLock<String> = LazyLock::new(crate::util::random::id);
 
 /// What a string of the text stands for.
-pub(super) enum Admitted {
+pub(super) enum Decoded {
     String,
     Unsigned(u64),
     Signed(i64),
@@ -19,30 +19,30 @@ pub(super) enum Admitted {
 }
 
 /// Whether some crate of the build has turned on serde_json's `arbitrary_precision`.
-pub(super) fn fractions_need_marks() -> bool {
+pub(super) fn fractions_need_encoding() -> bool {
     size_of::<serde_json::Number>() == size_of::<String>()
 }
 
-/// `text` with the numbers at `spans` marked. They are in order, and keys have their quotes.
-pub(super) fn apply(text: &str, spans: &[Range<usize>]) -> String {
-    let (mut marked, mut copied) = (String::new(), 0);
+/// Encodes the numbers at `spans`, which are in order. The span of a key includes its quotes.
+pub(super) fn encode(text: &str, spans: &[Range<usize>]) -> String {
+    let (mut encoded, mut copied) = (String::new(), 0);
     for span in spans {
         let digits = text[span.clone()].trim_matches('"');
-        marked.extend([&text[copied..span.start], "\"", &PREFIX, digits, "\""]);
+        encoded.extend([&text[copied..span.start], "\"", &PREFIX, digits, "\""]);
         copied = span.end;
     }
-    marked + &text[copied..]
+    encoded + &text[copied..]
 }
 
-pub(super) fn read(text: &str) -> Admitted {
+pub(super) fn decode(text: &str) -> Decoded {
     let number = |digits: &str| {
-        let unsigned = digits.parse().map(Admitted::Unsigned).ok();
-        let signed = || digits.parse().map(Admitted::Signed).ok();
+        let unsigned = digits.parse().map(Decoded::Unsigned).ok();
+        let signed = || digits.parse().map(Decoded::Signed).ok();
         unsigned
             .or_else(signed)
-            .or_else(|| digits.parse().map(Admitted::Float).ok())
+            .or_else(|| digits.parse().map(Decoded::Float).ok())
     };
     text.strip_prefix(&*PREFIX)
         .and_then(number)
-        .unwrap_or(Admitted::String)
+        .unwrap_or(Decoded::String)
 }

@@ -1,7 +1,7 @@
 //! Counts the errors that serde raises while it reads, including those that it then discards.
 //!
-//! An untagged enum or a flattened `Option` reads from a buffer of its own, out of our sight. But it
-//! still raises its errors through our error type, and those tell what became of each value.
+//! An untagged enum or a flattened `Option` reads from serde's own buffer, bypassing our checks. It
+//! still raises its errors through our error type, and those show what happened to each value.
 
 use std::cell::RefCell;
 use std::fmt::{self, Display};
@@ -11,20 +11,20 @@ use serde::de::{Error, Expected, Unexpected};
 
 use super::interrupt::{interrupt, interruptible};
 
-/// Any text may raise this many errors.
-const FEW_ERRORS: usize = 4_096;
+/// The errors that any text may raise, on top of an allowance that grows with its length.
+const BASE_ERROR_LIMIT: usize = 4_096;
 
 #[derive(Default)]
-pub(super) struct Failures {
+pub(super) struct SerdeErrors {
     pub count: usize,
-    /// Those in which a reader was given the right type of value, and refused that value.
+    /// Errors in which a value had the right JSON type, but its content was refused.
     pub refused_values: usize,
     /// The message of the last of these.
     pub last_refusal: String,
-    /// Those in which no variant of an untagged enum took a value.
+    /// Errors in which no variant of an untagged enum took a value.
     pub exhausted_enums: usize,
-    pub duplicates: Tally,
-    pub missing: Tally,
+    pub duplicates: FieldCounts,
+    pub missing: FieldCounts,
     limit: usize,
     time_limit: Duration,
     deadline: Option<Instant>,
@@ -32,9 +32,9 @@ pub(super) struct Failures {
 
 /// How often each field was named.
 #[derive(Default)]
-pub(super) struct Tally(Vec<(&'static str, usize)>);
+pub(super) struct FieldCounts(Vec<(&'static str, usize)>);
 
-impl Tally {
+impl FieldCounts {
     fn add(&mut self, field: &'static str) {
         match self.0.iter_mut().find(|(name, _)| *name == field) {
             Some((_, count)) => *count += 1,
@@ -42,7 +42,7 @@ impl Tally {
         }
     }
 
-    pub fn of(&self, field: &str) -> usize {
+    pub fn get(&self, field: &str) -> usize {
         let found = self.0.iter().find(|(name, _)| *name == field);
         found.map_or(0, |(_, count)| *count)
     }
@@ -53,39 +53,39 @@ impl Tally {
 }
 
 thread_local! {
-    static FAILURES: RefCell<Failures> = RefCell::default();
+    static ERRORS: RefCell<SerdeErrors> = RefCell::default();
 }
 
 /// Runs `read` on a text of `bytes`, in which each value can have `variants` readings.
 ///
 /// Untagged enums inside each other make serde try exponentially many, so this gives up, with
 /// `None`, far past what trying each once would take.
-pub(super) fn observe<T>(
+pub(super) fn count_errors<T>(
     bytes: usize,
     variants: usize,
     read: impl FnOnce() -> T,
-) -> (Option<T>, Failures) {
-    let outer = FAILURES.replace(Failures {
-        limit: FEW_ERRORS.saturating_add(bytes.saturating_mul(variants + 2)),
+) -> (Option<T>, SerdeErrors) {
+    let outer = ERRORS.replace(SerdeErrors {
+        limit: BASE_ERROR_LIMIT.saturating_add(bytes.saturating_mul(variants + 2)),
         time_limit: Duration::from_secs(2) + Duration::from_micros(4 * bytes as u64),
-        ..Failures::default()
+        ..SerdeErrors::default()
     });
     let outcome = interruptible(read);
-    (outcome, FAILURES.replace(outer))
+    (outcome, ERRORS.replace(outer))
 }
 
 #[cold]
-fn record(note: &dyn Fn(&mut Failures)) {
-    let is_spent = FAILURES.with_borrow_mut(|failures| {
-        failures.count += 1;
-        note(failures);
+fn record(note: &dyn Fn(&mut SerdeErrors)) {
+    let is_over_limit = ERRORS.with_borrow_mut(|errors| {
+        errors.count += 1;
+        note(errors);
         // Each attempt may copy a large value, so the count alone is no bound on time.
-        let now = failures.count.is_multiple_of(64).then(Instant::now);
-        let allowed = failures.time_limit;
-        now.is_some_and(|now| now > *failures.deadline.get_or_insert(now + allowed))
-            || failures.count > failures.limit
+        let now = errors.count.is_multiple_of(64).then(Instant::now);
+        let allowed = errors.time_limit;
+        now.is_some_and(|now| now > *errors.deadline.get_or_insert(now + allowed))
+            || errors.count > errors.limit
     });
-    if is_spent {
+    if is_over_limit {
         interrupt();
     }
 }
@@ -93,12 +93,12 @@ fn record(note: &dyn Fn(&mut Failures)) {
 #[cold]
 fn record_message(message: &dyn Display) -> String {
     let message = message.to_string();
-    // serde has no other sign for it.
+    // serde has no error method for this case, so only the message identifies it.
     match message.starts_with("data did not match any variant of untagged enum") {
-        true => record(&|failures| failures.exhausted_enums += 1),
-        false => record(&|failures| {
-            failures.refused_values += 1;
-            failures.last_refusal.clone_from(&message);
+        true => record(&|errors| errors.exhausted_enums += 1),
+        false => record(&|errors| {
+            errors.refused_values += 1;
+            errors.last_refusal.clone_from(&message);
         }),
     }
     message
@@ -106,18 +106,18 @@ fn record_message(message: &dyn Display) -> String {
 
 /// The error of a deserializer, which is counted when it is raised.
 #[derive(Debug)]
-pub(super) struct Observed<E>(pub E);
+pub(super) struct Counted<E>(pub E);
 
-impl<E: Display> Display for Observed<E> {
+impl<E: Display> Display for Counted<E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }
 }
 
-impl<E: Error> std::error::Error for Observed<E> {}
+impl<E: Error> std::error::Error for Counted<E> {}
 
 /// `invalid_value` and `invalid_length` go through `custom`.
-impl<E: Error> Error for Observed<E> {
+impl<E: Error> Error for Counted<E> {
     fn custom<T: Display>(message: T) -> Self {
         Self(E::custom(record_message(&message)))
     }
@@ -138,12 +138,12 @@ impl<E: Error> Error for Observed<E> {
     }
 
     fn missing_field(field: &'static str) -> Self {
-        record(&|failures| failures.missing.add(field));
+        record(&|errors| errors.missing.add(field));
         Self(E::missing_field(field))
     }
 
     fn duplicate_field(field: &'static str) -> Self {
-        record(&|failures| failures.duplicates.add(field));
+        record(&|errors| errors.duplicates.add(field));
         Self(E::duplicate_field(field))
     }
 }
