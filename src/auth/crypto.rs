@@ -11,18 +11,18 @@ static PROVIDER: CryptoProvider = CryptoProvider {
         let cause = "signing needs the feature `rust_crypto` or `aws_lc_rs` of jsonwebtoken";
         Err(ErrorKind::Provider(cause.into()).into())
     },
-    verifier_factory: |algorithm, key| Ok(Box::new(Check(*algorithm, key.clone()))),
+    verifier_factory: |algorithm, key| Ok(Box::new(RingVerifier(*algorithm, key.clone()))),
     key_utils: KeyUtils::new_unimplemented(),
 };
 
-/// A provider that the program has chosen for its own use stays.
+/// Installs ring as the provider, unless the program has installed one of its own.
 pub(super) fn ensure_provider() {
     if CryptoProvider::try_get_default().is_none() {
         let _ = PROVIDER.install_default();
     }
 }
 
-struct Check(Algorithm, DecodingKey);
+struct RingVerifier(Algorithm, DecodingKey);
 
 fn rsa(algorithm: Algorithm) -> Result<&'static RsaParameters, Error> {
     Ok(match algorithm {
@@ -36,7 +36,7 @@ fn rsa(algorithm: Algorithm) -> Result<&'static RsaParameters, Error> {
     })
 }
 
-impl Verifier<Vec<u8>> for Check {
+impl Verifier<Vec<u8>> for RingVerifier {
     fn verify(&self, message: &[u8], signature: &Vec<u8>) -> Result<(), Error> {
         let Self(algorithm, key) = self;
         match key.kind() {
@@ -59,7 +59,7 @@ impl Verifier<Vec<u8>> for Check {
     }
 }
 
-impl JwtVerifier for Check {
+impl JwtVerifier for RingVerifier {
     fn algorithm(&self) -> Algorithm {
         self.0
     }

@@ -12,7 +12,7 @@ use crate::util::web;
 
 const DOCUMENT_BYTES: usize = 1 << 20;
 
-/// An address to which tokens may go, or from which keys may come.
+/// Parses a URL that tokens or keys depend on. It must be https, or on loopback.
 pub(super) fn secure_url(what: &str, text: &str) -> Result<Url, String> {
     let url =
         Url::parse(text).map_err(|error| format!("the {what} {text:?} is no URL: {error}"))?;
@@ -61,7 +61,7 @@ impl KeySource {
         let mut failures = Vec::new();
         for url in web::issuer_metadata_urls(&self.url) {
             let url = Url::parse(&url)?;
-            match keys_named_at(&url, issuer).await {
+            match jwks_url_from(&url, issuer).await {
                 Ok(keys) => {
                     let _ = self.metadata.set(url);
                     return Ok(keys);
@@ -73,21 +73,19 @@ impl KeySource {
     }
 }
 
-async fn keys_named_at(url: &Url, issuer: &str) -> anyhow::Result<Url> {
+async fn jwks_url_from(url: &Url, issuer: &str) -> anyhow::Result<Url> {
     #[derive(Deserialize)]
     struct Metadata {
         issuer: String,
         jwks_uri: String,
     }
-    let Metadata {
-        issuer: named,
-        jwks_uri,
-    } = get(url).await?;
+    let metadata: Metadata = get(url).await?;
+    let named = metadata.issuer;
     ensure!(
         named == issuer,
         "{url} spells the issuer {named:?}, and the two must be the same"
     );
-    let keys = secure_url("key set", &jwks_uri).map_err(|cause| anyhow!(cause))?;
+    let keys = secure_url("key set", &metadata.jwks_uri).map_err(|cause| anyhow!(cause))?;
     ensure!(
         keys.scheme() == "https" || url.scheme() == "http",
         "{url} names a key set without https"

@@ -13,8 +13,8 @@ use crate::util::sync::{read, write};
 
 pub(super) const DEFAULT_REFRESH: Duration = Duration::from_secs(300);
 /// The least time between fetches, whatever tokens come.
-pub(super) const PAUSE: Duration = Duration::from_secs(5);
-/// How long keys that are due for a refresh serve while the issuer is down.
+pub(super) const FETCH_INTERVAL: Duration = Duration::from_secs(5);
+/// How long keys stay in use past their refresh time while the issuer is down.
 const GRACE: Duration = Duration::from_secs(3600);
 const FETCH_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -27,22 +27,25 @@ pub(super) struct Issuer {
 
 #[derive(Default)]
 struct State {
-    /// With the time they were fetched.
+    /// The keys, and when they were fetched.
     keys: Option<(Arc<KeySet>, Instant)>,
-    /// The latest fetch, which is set to its end.
+    /// The latest fetch. It is set to the time at which that fetch ended.
     fetch: Option<Arc<SetOnce<Instant>>>,
     is_down: bool,
 }
 
 impl State {
     fn may_fetch(&self) -> bool {
-        let is_over =
-            |fetch: &Arc<SetOnce<Instant>>| fetch.get().is_some_and(|end| end.elapsed() >= PAUSE);
+        let is_over = |fetch: &Arc<SetOnce<Instant>>| {
+            fetch
+                .get()
+                .is_some_and(|end| end.elapsed() >= FETCH_INTERVAL)
+        };
         self.fetch.as_ref().is_none_or(is_over)
     }
 }
 
-/// A fetch also ends if its runtime does, and the server may be serving on another.
+/// Marks a fetch as ended even if its runtime shuts down, since waiters may be on another runtime.
 struct EndOnDrop(Arc<SetOnce<Instant>>);
 
 impl Drop for EndOnDrop {
@@ -56,7 +59,7 @@ impl Issuer {
         Ok(Arc::new(Self {
             name: name.to_owned(),
             source: KeySource::new(name, jwks)?,
-            refresh: refresh.max(2 * PAUSE),
+            refresh: refresh.max(2 * FETCH_INTERVAL),
             state: RwLock::default(),
         }))
     }
@@ -88,7 +91,7 @@ impl Issuer {
         self.keys()
     }
 
-    /// All who wait share one fetch, which goes on if they leave.
+    /// Starts a fetch unless one is running or has just ended. It continues if its waiters leave.
     pub fn start_fetch(self: &Arc<Self>) -> Option<Arc<SetOnce<Instant>>> {
         let mut state = write(&self.state);
         if state.may_fetch() {
@@ -109,32 +112,27 @@ impl Issuer {
             .with_context(|| format!("no answer in {FETCH_TIMEOUT:?}"))
             .flatten()
             .map(|members| KeySet::new(&members));
+        let issuer = &self.name;
         match &fetched {
-            Ok(keys) if keys.is_empty() => {
-                tracing::warn!(
-                    issuer = self.name,
-                    "the issuer publishes no public key that can check a signature"
-                );
-            }
+            Ok(keys) if keys.is_empty() => tracing::warn!(
+                issuer,
+                "the issuer publishes no public key that can check a signature"
+            ),
             Ok(_) => {}
             Err(error) => {
-                tracing::warn!(
-                    issuer = self.name,
-                    cause = format!("{error:#}"),
-                    "could not fetch the issuer's keys"
-                );
+                let cause = format!("{error:#}");
+                tracing::warn!(issuer, cause, "could not fetch the issuer's keys");
             }
         }
         let mut state = write(&self.state);
         state.is_down = fetched.is_err();
         if let Ok(keys) = fetched {
-            // The same keys keep their memory of tokens.
-            let kept = state
-                .keys
-                .take()
-                .map(|(old, _)| old)
-                .filter(|old| **old == keys);
-            state.keys = Some((kept.unwrap_or_else(|| Arc::new(keys)), Instant::now()));
+            // If the keys are unchanged, keep the old set, and with it the cache of verified tokens.
+            let keys = match state.keys.take() {
+                Some((old, _)) if *old == keys => old,
+                _ => Arc::new(keys),
+            };
+            state.keys = Some((keys, Instant::now()));
         }
     }
 }

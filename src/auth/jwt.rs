@@ -1,9 +1,10 @@
-//! Checks a JWT against a set of keys, which remembers the tokens that passed.
+//! Verifies a JWT against a set of keys, which caches the tokens that it has verified.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use jsonwebtoken::AlgorithmFamily::{Ec, Ed, Hmac, Rsa};
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::jwk::{Jwk, KeyOperations, PublicKeyUse};
 use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, Header, Validation};
@@ -14,27 +15,25 @@ use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
 use super::crypto;
-use super::gate::Refusal;
+use super::token_error::{EXPIRED, TokenError};
 use crate::Caller;
 
 /// How far the issuer's clock may be ahead of ours. Expiry has no such allowance.
 const CLOCK_SKEW_SECONDS: u64 = 60;
-/// The total length of the tokens that one key set remembers.
-const REMEMBERED_BYTES: u64 = 16 << 20;
+/// The total length of the tokens that one key set caches.
+const CACHE_BYTES: u64 = 16 << 20;
 const USUAL_TOKEN_BYTES: u64 = 1024;
-/// A token that names no key is tried against each.
-const KEYS_TRIED: usize = 16;
+/// A token without a key id is tried against each suitable key, up to this many.
+const MAX_KEYS_TRIED: usize = 16;
 
-pub(super) const EXPIRED: Refusal = Refusal::Invalid("the token has expired");
-
-/// Stands for a token in memory, which so holds no credential.
+/// A token's hash. It is the cache key, so that the cache holds no credential.
 pub(super) type Fingerprint = [u8; 32];
 
 pub(super) fn fingerprint(token: &str) -> Fingerprint {
     Sha256::digest(token).into()
 }
 
-/// What a token must be, beside signed by its issuer.
+/// The audiences and algorithms that a token may have.
 pub(super) struct Rules {
     audiences: HashSet<String>,
     algorithms: Vec<Algorithm>,
@@ -42,17 +41,8 @@ pub(super) struct Rules {
 
 impl Rules {
     pub fn new(audiences: HashSet<String>, names: Option<&[String]>) -> Result<Self, String> {
-        let families = [
-            AlgorithmFamily::Rsa,
-            AlgorithmFamily::Ec,
-            AlgorithmFamily::Ed,
-        ];
-        let known = Vec::from_iter(
-            families
-                .iter()
-                .flat_map(AlgorithmFamily::algorithms)
-                .copied(),
-        );
+        let known = [Rsa, Ec, Ed].iter().flat_map(AlgorithmFamily::algorithms);
+        let known = Vec::from_iter(known.copied());
         let named = |name: &String| {
             let algorithm = name.parse().ok().filter(|one| known.contains(one));
             algorithm.ok_or_else(|| {
@@ -70,7 +60,7 @@ impl Rules {
     }
 }
 
-/// A JWT that is yet to be believed.
+/// A JWT that is parsed but not verified.
 pub(super) struct Jwt<'a> {
     text: &'a str,
     header: Header,
@@ -85,7 +75,7 @@ impl<'a> Jwt<'a> {
             iss: String,
         }
         let read = jsonwebtoken::dangerous::insecure_decode::<Origin>(text).ok()?;
-        (read.header.alg.family() != AlgorithmFamily::Hmac).then_some(Self {
+        (read.header.alg.family() != Hmac).then_some(Self {
             text,
             header: read.header,
             issuer: read.claims.iss,
@@ -102,21 +92,19 @@ impl<'a> Jwt<'a> {
         validation
     }
 
-    fn caller(&self, claims: Map<String, Value>) -> Result<Caller, Refusal> {
+    fn caller(&self, claims: Map<String, Value>) -> Result<Caller, TokenError> {
         if claims.contains_key("cnf") {
-            return Err(Refusal::Invalid(
-                "the token is bound to a key, so it is no bearer token",
-            ));
+            let reason = "the token is bound to a key, so it is no bearer token";
+            return Err(TokenError::Invalid(reason));
         }
         let claim = |name| claims.get(name).unwrap_or(&Value::Null);
         let subject = claim("sub").as_str().filter(|subject| !subject.is_empty());
-        let subject = subject.ok_or(Refusal::Invalid("the token has an empty subject"))?;
+        let subject = subject.ok_or(TokenError::Invalid("the token has an empty subject"))?;
         let scopes = [claim("scope"), claim("scp")]
             .into_iter()
-            .flat_map(|claim| {
-                claim
-                    .as_array()
-                    .map_or(std::slice::from_ref(claim), |list| list)
+            .flat_map(|claim| match claim {
+                Value::Array(list) => list,
+                one => std::slice::from_ref(one),
             })
             .filter_map(Value::as_str)
             .flat_map(str::split_ascii_whitespace);
@@ -124,7 +112,7 @@ impl<'a> Jwt<'a> {
             .as_f64()
             .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
             .and_then(|since| SystemTime::UNIX_EPOCH.checked_add(since))
-            .ok_or(Refusal::Invalid("the token's expiry is out of range"))?;
+            .ok_or(TokenError::Invalid("the token's expiry is out of range"))?;
         let caller = Caller::new(&self.issuer, subject)
             .with_scopes(scopes)
             .with_expiry(expires_at);
@@ -138,25 +126,22 @@ struct Key {
 }
 
 impl Key {
-    /// `None` for what cannot check a signature, and for a shared secret, which is none once published.
+    /// `None` for a key that cannot verify, and for an HMAC secret, since anyone can read the key set.
     fn read(member: &Value) -> Option<Self> {
         let jwk = Jwk::deserialize(member).ok()?;
         let decoding = DecodingKey::from_jwk(&jwk).ok()?;
         let (purpose, operations) = (&jwk.common.public_key_use, &jwk.common.key_operations);
+        let may_verify = |all: &Vec<_>| all.contains(&KeyOperations::Verify);
         let verifies = matches!(purpose, None | Some(PublicKeyUse::Signature))
-            && operations
-                .as_ref()
-                .is_none_or(|all| all.contains(&KeyOperations::Verify));
-        (verifies && decoding.family() != AlgorithmFamily::Hmac).then_some(Self { jwk, decoding })
+            && operations.as_ref().is_none_or(may_verify);
+        (verifies && decoding.family() != Hmac).then_some(Self { jwk, decoding })
     }
 
     fn fits(&self, header: &Header) -> bool {
         let key = &self.jwk.common;
         (header.kid.is_none() || key.key_id.is_none() || header.kid == key.key_id)
             && self.decoding.family() == header.alg.family()
-            && key
-                .key_algorithm
-                .is_none_or(|only| only == header.alg.into())
+            && key.key_algorithm.is_none_or(|it| it == header.alg.into())
     }
 }
 
@@ -169,10 +154,10 @@ impl Weighter<Fingerprint, (Arc<Caller>, usize)> for ByTokenLength {
     }
 }
 
-/// The memory of tokens goes with the keys, so a key that is withdrawn takes its tokens along.
+/// An issuer's keys and the tokens that they verified. Withdrawing a key thus empties the cache.
 pub(super) struct KeySet {
     keys: Vec<Key>,
-    passed: Cache<Fingerprint, (Arc<Caller>, usize), ByTokenLength>,
+    verified: Cache<Fingerprint, (Arc<Caller>, usize), ByTokenLength>,
 }
 
 impl PartialEq for KeySet {
@@ -184,10 +169,10 @@ impl PartialEq for KeySet {
 
 impl KeySet {
     pub fn new(members: &[Value]) -> Self {
-        let tokens = (REMEMBERED_BYTES / USUAL_TOKEN_BYTES) as usize;
+        let tokens = (CACHE_BYTES / USUAL_TOKEN_BYTES) as usize;
         Self {
             keys: members.iter().filter_map(Key::read).collect(),
-            passed: Cache::with_weighter(tokens, REMEMBERED_BYTES, ByTokenLength),
+            verified: Cache::with_weighter(tokens, CACHE_BYTES, ByTokenLength),
         }
     }
 
@@ -195,33 +180,29 @@ impl KeySet {
         self.keys.is_empty()
     }
 
-    pub fn recall(&self, token: &Fingerprint) -> Option<Arc<Caller>> {
-        self.passed.get(token).map(|(caller, _)| caller)
+    pub fn cached_caller(&self, token: &Fingerprint) -> Option<Arc<Caller>> {
+        self.verified.get(token).map(|(caller, _)| caller)
     }
 
-    pub fn remember(&self, jwt: &Jwt, caller: &Arc<Caller>) {
-        self.passed
+    pub fn cache_caller(&self, jwt: &Jwt, caller: &Arc<Caller>) {
+        self.verified
             .insert(fingerprint(jwt.text), (caller.clone(), jwt.text.len()));
     }
 
     /// `Ok(None)` if none of these keys signed it.
-    pub fn verify(&self, jwt: &Jwt, rules: &Rules) -> Result<Option<Caller>, Refusal> {
+    pub fn verify(&self, jwt: &Jwt, rules: &Rules) -> Result<Option<Caller>, TokenError> {
         if !rules.algorithms.contains(&jwt.header.alg) {
-            return Err(Refusal::Invalid("the token's algorithm is not allowed"));
+            return Err(TokenError::Invalid("the token's algorithm is not allowed"));
         }
         crypto::ensure_provider();
         let validation = jwt.validation(rules);
-        for key in self
-            .keys
-            .iter()
-            .filter(|key| key.fits(&jwt.header))
-            .take(KEYS_TRIED)
-        {
+        let candidates = self.keys.iter().filter(|key| key.fits(&jwt.header));
+        for key in candidates.take(MAX_KEYS_TRIED) {
             let error = match jsonwebtoken::decode(jwt.text, &key.decoding, &validation) {
                 Ok(token) => return jwt.caller(token.claims).map(Some),
                 Err(error) => error.into_kind(),
             };
-            return Err(Refusal::Invalid(match error {
+            return Err(TokenError::Invalid(match error {
                 ErrorKind::InvalidSignature => continue,
                 ErrorKind::ExpiredSignature => return Err(EXPIRED),
                 ErrorKind::ImmatureSignature => "the token is not valid yet",
@@ -245,10 +226,10 @@ mod tests {
     #[test]
     fn the_memory_of_tokens_is_bounded() {
         let (keys, caller) = (KeySet::new(&[]), Arc::new(Caller::new("i", "s")));
-        for number in 0..3 * REMEMBERED_BYTES / 8192 {
-            keys.passed
+        for number in 0..3 * CACHE_BYTES / 8192 {
+            keys.verified
                 .insert(fingerprint(&number.to_string()), (caller.clone(), 8192));
         }
-        assert!((REMEMBERED_BYTES / 2..=REMEMBERED_BYTES).contains(&keys.passed.weight()));
+        assert!((CACHE_BYTES / 2..=CACHE_BYTES).contains(&keys.verified.weight()));
     }
 }

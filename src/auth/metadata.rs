@@ -1,15 +1,20 @@
 //! The document that tells clients where to get a token (RFC 9728).
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use axum::extract::NestedPath;
+use axum::http::header::{
+    ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_ORIGIN, ALLOW, CONTENT_TYPE,
+};
 use axum::http::request::Parts;
-use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
 use reqwest::Url;
 use serde_json::json;
 
-use super::Gate;
 use super::discovery::secure_url;
-use crate::call::ServerState;
+use super::issuer::Issuer;
 use crate::transport::http::METADATA_PATH;
 
 /// Where clients of 2025-03-26 look, since they take the server for its own issuer.
@@ -33,7 +38,7 @@ impl Resource {
         })
     }
 
-    /// The spellings under which an issuer may have been asked for it.
+    /// The spellings of its URL that a token's audience may have.
     pub fn audiences(&self) -> [String; 3] {
         let normal = self.url.as_str();
         [&self.name, normal, normal.trim_end_matches('/')].map(str::to_owned)
@@ -47,70 +52,51 @@ impl Resource {
         self.url.path().trim_end_matches('/')
     }
 
-    /// A router that is nested has no say over the root, so its document is under its own prefix.
+    /// The URL of the document. A nested router cannot serve the root, so it uses its own prefix.
     pub fn metadata_url(&self, request: &Parts) -> String {
         let origin = self.url.origin().ascii_serialization();
-        match (
-            request.extensions.get::<NestedPath>(),
-            self.path().strip_suffix("/mcp"),
-        ) {
-            (Some(_), Some(prefix)) => format!("{origin}{prefix}{METADATA_PATH}"),
+        let is_nested = request.extensions.get::<NestedPath>().is_some();
+        match self.path().strip_suffix("/mcp") {
+            Some(prefix) if is_nested => format!("{origin}{prefix}{METADATA_PATH}"),
             _ => format!("{origin}{METADATA_PATH}{}", self.path()),
         }
     }
-}
 
-impl Gate {
-    pub(super) fn metadata(
+    /// Answers a request for a metadata document. `None` if `path` is not that of one.
+    pub fn serve_metadata(
         &self,
-        server: &ServerState,
+        issuers: &[Arc<Issuer>],
+        scopes: impl FnOnce() -> BTreeSet<String>,
         method: &Method,
         path: &str,
     ) -> Option<Response> {
-        let (resource, first) = (self.resource.as_ref()?, self.issuers.first()?);
-        let document = match path
-            .strip_prefix(METADATA_PATH)
-            .map(|rest| rest.trim_end_matches('/'))
-        {
-            Some(rest) if rest.is_empty() || rest == resource.path() => {
-                let issuers = Vec::from_iter(self.issuers.iter().map(|issuer| &issuer.name));
+        let first = issuers.first()?;
+        let rest = path.strip_prefix(METADATA_PATH);
+        let document = match rest.map(|rest| rest.trim_end_matches('/')) {
+            Some(rest) if rest.is_empty() || rest == self.path() => {
+                let issuers = Vec::from_iter(issuers.iter().map(|issuer| &issuer.name));
                 let mut document = json!({
-                    "resource": resource.name,
+                    "resource": self.name,
                     "authorization_servers": issuers,
                     "bearer_methods_supported": ["header"],
                 });
-                let scopes = self.scopes.initial(server);
+                let scopes = scopes();
                 if !scopes.is_empty() {
                     document["scopes_supported"] = json!(scopes);
                 }
-                (
-                    [(header::CONTENT_TYPE, "application/json")],
-                    document.to_string(),
-                )
-                    .into_response()
+                ([(CONTENT_TYPE, "application/json")], document.to_string()).into_response()
             }
             None if path == ISSUER_METADATA_PATH => {
                 Redirect::temporary(first.source.metadata.get()?.as_str()).into_response()
             }
             _ => return None,
         };
-        let mut response = match *method {
+        let response = match *method {
             Method::GET | Method::HEAD => document,
             Method::OPTIONS => StatusCode::NO_CONTENT.into_response(),
-            _ => (
-                StatusCode::METHOD_NOT_ALLOWED,
-                [(header::ALLOW, "GET, HEAD")],
-            )
-                .into_response(),
+            _ => (StatusCode::METHOD_NOT_ALLOWED, [(ALLOW, "GET, HEAD")]).into_response(),
         };
-        for name in [
-            header::ACCESS_CONTROL_ALLOW_ORIGIN,
-            header::ACCESS_CONTROL_ALLOW_HEADERS,
-        ] {
-            response
-                .headers_mut()
-                .insert(name, HeaderValue::from_static("*"));
-        }
-        Some(response)
+        let cors = [ACCESS_CONTROL_ALLOW_ORIGIN, ACCESS_CONTROL_ALLOW_HEADERS];
+        Some((cors.map(|name| (name, "*")), response).into_response())
     }
 }

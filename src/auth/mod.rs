@@ -7,18 +7,19 @@ mod issuer;
 mod jwt;
 mod metadata;
 mod scopes;
+mod token_error;
 
 use std::error::Error;
 use std::fmt;
-use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use self::gate::Gate;
 use crate::Caller;
+use crate::util::BoxFuture;
 
-type Verdict = Result<Option<Caller>, Box<dyn Error + Send + Sync>>;
-type Hook = Arc<dyn Fn(String) -> Pin<Box<dyn Future<Output = Verdict> + Send>> + Send + Sync>;
+type HookResult = Result<Option<Caller>, Box<dyn Error + Send + Sync>>;
+type Hook = Arc<dyn Fn(String) -> BoxFuture<'static, HookResult> + Send + Sync>;
 
 /// Which bearer tokens a server accepts over HTTP. Give it to [`Server::auth`](crate::Server::auth).
 ///
@@ -32,7 +33,8 @@ type Hook = Arc<dyn Fn(String) -> Pin<Box<dyn Future<Output = Verdict> + Send>> 
 /// let server = Server::new("notes", "1.0.0").auth(auth);
 /// ```
 ///
-/// The settings that name a flag can come from it, which wins, or from a variable, which fills a gap.
+/// Some settings list a flag and an environment variable. The flag overrides the code, and the variable
+/// applies if neither sets a value.
 /// Either turns authorisation on with no code.
 #[derive(Clone, Default)]
 #[must_use]
@@ -153,7 +155,7 @@ impl Auth {
     /// What `--auth-NAME` and `MCP_AUTH_NAME` set.
     const NAMES: [&str; 5] = ["issuer", "resource", "audience", "jwks", "scope"];
 
-    /// `None` if no setting has that name.
+    /// Applies a setting from a flag or a variable. `None` if no setting has that name.
     pub(crate) fn with_setting(self, name: &str, value: &str) -> Option<Self> {
         let each = |add: fn(Self, String) -> Self, auth| {
             let values = value.split([',', ' ']).filter(|one| !one.is_empty());
@@ -179,7 +181,7 @@ impl Auth {
         })
     }
 
-    /// Each setting from the first that has it.
+    /// Merges two sets of settings. Where both have a value, that of `first` wins.
     pub(crate) fn either(first: Option<Self>, second: Option<Self>) -> Option<Self> {
         fn list<T>(first: Vec<T>, second: Vec<T>) -> Vec<T> {
             if first.is_empty() { second } else { first }

@@ -12,15 +12,13 @@ pub(super) struct Scopes {
     /// What every request needs.
     pub required: Vec<String>,
     pub steps_up: bool,
-    /// Broad, then narrow.
+    /// Pairs of a broad scope and a narrow one that it implies.
     implied: Vec<(String, String)>,
 }
 
 impl Scopes {
     pub fn new(auth: &Auth) -> Result<Self, String> {
-        auth.required
-            .iter()
-            .try_for_each(|scope| check_scope(scope))?;
+        auth.required.iter().try_for_each(|it| check_scope(it))?;
         Ok(Self {
             required: auth.required.clone(),
             steps_up: auth.steps_up,
@@ -28,18 +26,17 @@ impl Scopes {
         })
     }
 
-    pub fn widen(&self, mut caller: Caller) -> Caller {
-        while let Some((_, narrow)) = self
-            .implied
-            .iter()
-            .find(|(broad, narrow)| caller.has_scope(broad) && !caller.has_scope(narrow))
-        {
+    pub fn add_implied(&self, mut caller: Caller) -> Caller {
+        let is_new = |caller: &Caller, (broad, narrow): &(String, String)| {
+            caller.has_scope(broad) && !caller.has_scope(narrow)
+        };
+        while let Some((_, narrow)) = self.implied.iter().find(|pair| is_new(&caller, pair)) {
             caller.scopes.insert(narrow.clone());
         }
         caller
     }
 
-    /// All that the server has a use for. Whether to ask for a refresh token is the client's matter.
+    /// Every scope that the server checks, except `offline_access`, which is the client's choice.
     fn in_use(&self, server: &ServerState) -> BTreeSet<String> {
         let catalog = read(&server.catalog);
         let scopes = catalog.scopes().chain(&self.required);
@@ -47,14 +44,16 @@ impl Scopes {
         distinct.into_iter().cloned().collect()
     }
 
-    /// What to ask for at sign-in. Unless all items are listed, a client could never learn of the rest.
+    /// The scopes to request at sign-in. Without step-up that is all, as items needing others are
+    /// hidden.
     pub fn initial(&self, server: &ServerState) -> BTreeSet<String> {
         let mut scopes = self.in_use(server);
         scopes.retain(|scope| !self.steps_up || self.required.contains(scope));
         scopes
     }
 
-    /// What to ask for again beside a missing scope. Clients before 2026-07-28 ask for the challenge's alone.
+    /// The scopes to request along with a missing one. Clients before 2026-07-28 request only those in
+    /// the challenge, and would lose the rest.
     pub fn kept(&self, server: &ServerState, caller: &Caller) -> BTreeSet<String> {
         let mut scopes = self.in_use(server);
         scopes.retain(|scope| caller.has_scope(scope) || self.required.contains(scope));

@@ -13,8 +13,8 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use chacha20poly1305::aead::{Aead, Payload};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sha2::{Digest, Sha256};
 
+pub(crate) use self::keys::digest;
 use self::keys::{Key, VARIABLE};
 use crate::Caller;
 use crate::util::random;
@@ -22,11 +22,7 @@ use crate::wire::json::JsonBuffer;
 
 const VERSION: u8 = 1;
 
-pub(crate) fn digest(text: impl AsRef<[u8]>) -> String {
-    BASE64_URL_SAFE_NO_PAD.encode(&Sha256::digest(text)[..18])
-}
-
-/// What a sealed value is good for. It opens only under an equal binding.
+/// The context that a value is sealed for. It opens only in an equal context.
 pub(crate) struct Binding<'a> {
     pub purpose: &'static str,
     pub subject: String,
@@ -35,7 +31,7 @@ pub(crate) struct Binding<'a> {
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Refusal {
-    Foreign,
+    Invalid,
     UnknownKey,
     Expired,
     Outdated,
@@ -45,7 +41,7 @@ pub(crate) enum Refusal {
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Foreign => {
+            Self::Invalid => {
                 f.write_str("was altered, or belongs to another caller, server or use")
             }
             Self::UnknownKey => write!(
@@ -60,23 +56,21 @@ impl fmt::Display for Refusal {
 
 pub(crate) struct Sealer {
     server: String,
-    /// The first seals, and all open.
+    /// The first key seals new values, and any of them opens a value.
     keys: OnceLock<Vec<Key>>,
 }
 
 impl Sealer {
     /// With no secrets given or in the environment, a key is kept in a file from its first use on.
     pub fn new(server: &str, secrets: Option<Vec<String>>) -> Result<Self, String> {
-        let keys = keys::configured(secrets)?
-            .map(OnceLock::from)
-            .unwrap_or_default();
+        let keys = keys::configured(secrets)?;
         Ok(Self {
             server: server.to_owned(),
-            keys,
+            keys: keys.map(OnceLock::from).unwrap_or_default(),
         })
     }
 
-    /// The ids of the keys that were configured, which replicas can share. Ask before the first seal.
+    /// The ids of the configured keys. Call it before the first seal, which may load a local key.
     pub fn shared_key_ids(&self) -> Option<Vec<String>> {
         let id = |key: &Key| format!("{:08x}", u32::from_be_bytes(key.id));
         Some(self.keys.get()?.iter().map(id).collect())
@@ -112,55 +106,32 @@ impl Sealer {
 
     pub fn open<T: DeserializeOwned>(&self, sealed: &str, binding: &Binding) -> Result<T, Refusal> {
         let plain = self.decrypt(sealed, binding)?;
-        let (expiry, json) = plain.split_first_chunk().ok_or(Refusal::Foreign)?;
+        let (expiry, json) = plain.split_first_chunk().ok_or(Refusal::Invalid)?;
         if now().as_millis() >= u64::from_be_bytes(*expiry).into() {
             return Err(Refusal::Expired);
         }
         serde_json::from_slice(json).map_err(|_| Refusal::Outdated)
     }
 
-    fn encrypt(&self, plain: &[u8], binding: &Binding) -> String {
-        let (key, nonce, bound) = (
-            &self.keys()[0],
-            random::bytes::<24>(),
-            self.associated_data(binding),
-        );
-        let cipher = key.cipher.encrypt(
-            &nonce.into(),
-            Payload {
-                msg: plain,
-                aad: &bound,
-            },
-        );
+    fn encrypt(&self, msg: &[u8], binding: &Binding) -> String {
+        let (key, nonce) = (&self.keys()[0], random::bytes::<24>());
+        let aad = &self.associated_data(binding);
+        let cipher = key.cipher.encrypt(&nonce.into(), Payload { msg, aad });
         let cipher = cipher.expect("the cipher takes far more than fits in memory");
         BASE64_URL_SAFE_NO_PAD.encode([&[VERSION][..], &key.id, &nonce, &cipher].concat())
     }
 
     fn decrypt(&self, sealed: &str, binding: &Binding) -> Result<Vec<u8>, Refusal> {
-        let bytes = BASE64_URL_SAFE_NO_PAD
-            .decode(sealed.trim())
-            .map_err(|_| Refusal::Foreign)?;
-        let parts = bytes
-            .strip_prefix(&[VERSION])
-            .and_then(|rest| rest.split_first_chunk::<4>());
-        let (id, (nonce, cipher)) = parts
-            .and_then(|(id, rest)| Some((id, rest.split_first_chunk::<24>()?)))
-            .ok_or(Refusal::Foreign)?;
-        let key = self
-            .keys()
-            .iter()
-            .find(|key| key.id == *id)
-            .ok_or(Refusal::UnknownKey)?;
-        let bound = self.associated_data(binding);
-        key.cipher
-            .decrypt(
-                &(*nonce).into(),
-                Payload {
-                    msg: cipher,
-                    aad: &bound,
-                },
-            )
-            .map_err(|_| Refusal::Foreign)
+        let bytes = BASE64_URL_SAFE_NO_PAD.decode(sealed.trim());
+        let bytes = bytes.map_err(|_| Refusal::Invalid)?;
+        let rest = bytes.strip_prefix(&[VERSION]).ok_or(Refusal::Invalid)?;
+        let (id, rest) = rest.split_first_chunk::<4>().ok_or(Refusal::Invalid)?;
+        let (nonce, msg) = rest.split_first_chunk::<24>().ok_or(Refusal::Invalid)?;
+        let key = self.keys().iter().find(|key| key.id == *id);
+        let key = key.ok_or(Refusal::UnknownKey)?;
+        let aad = &self.associated_data(binding);
+        let plain = key.cipher.decrypt(&(*nonce).into(), Payload { msg, aad });
+        plain.map_err(|_| Refusal::Invalid)
     }
 }
 
@@ -177,11 +148,8 @@ mod tests {
     const DAY: Duration = Duration::from_secs(86_400);
 
     fn sealer(server: &str, secrets: &[&str]) -> Sealer {
-        Sealer::new(
-            server,
-            Some(secrets.iter().map(|&secret| secret.into()).collect()),
-        )
-        .unwrap()
+        let secrets = secrets.iter().map(|&secret| secret.into()).collect();
+        Sealer::new(server, Some(secrets)).unwrap()
     }
 
     fn binding<'a>(subject: &str, caller: Option<&'a Caller>) -> Binding<'a> {
@@ -208,7 +176,7 @@ mod tests {
             open("shop", "Cart", Some(&bob)),
             open("shop", "Cart", None),
         ] {
-            assert_eq!(refused, Err(Refusal::Foreign));
+            assert_eq!(refused, Err(Refusal::Invalid));
         }
     }
 
@@ -226,14 +194,8 @@ mod tests {
         let sealed = sealer.seal(&7, &binding, DAY).unwrap();
         for index in 0..sealed.len() {
             let mut altered = sealed.clone();
-            altered.replace_range(
-                index..=index,
-                if &sealed[index..=index] == "A" {
-                    "B"
-                } else {
-                    "A"
-                },
-            );
+            let is_a = &sealed[index..=index] == "A";
+            altered.replace_range(index..=index, if is_a { "B" } else { "A" });
             assert!(sealer.open::<u8>(&altered, &binding).is_err());
         }
         let lapsed = sealer.seal(&7, &binding, Duration::ZERO).unwrap();

@@ -48,13 +48,8 @@ impl Drop for Recycled {
             return;
         }
         let mut spare = lock(&SPARE);
-        if spare
-            .iter()
-            .chain([&self.0])
-            .map(Vec::capacity)
-            .sum::<usize>()
-            <= KEPT_BYTES
-        {
+        let kept: usize = spare.iter().map(Vec::capacity).sum();
+        if kept + self.0.capacity() <= KEPT_BYTES {
             self.0.clear();
             spare.push(std::mem::take(&mut self.0));
         }

@@ -1,4 +1,4 @@
-//! Locks that outlive a panic. Ours guard plain data, and a tool's panic must not stop the server.
+//! Locking that ignores poisoning: our locks guard plain data, and a tool's panic must not spread.
 
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 

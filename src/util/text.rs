@@ -1,8 +1,8 @@
-//! Text of any length, made fit for a message.
+//! Helpers for the text of messages.
 
 use std::borrow::Cow;
 
-/// At most `limit` characters of `text`, and a mark if there were more.
+/// At most `limit` characters of `text`, followed by an ellipsis if there were more.
 pub(crate) fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     match text.char_indices().nth(limit) {
         Some((end, _)) => format!("{}…", &text[..end]).into(),
@@ -13,8 +13,5 @@ pub(crate) fn clip(text: &str, limit: usize) -> Cow<'_, str> {
 /// An error and its sources on one line.
 pub(crate) fn error_chain(error: &dyn std::error::Error) -> String {
     let causes = std::iter::successors(Some(error), |&error| error.source());
-    causes
-        .map(ToString::to_string)
-        .collect::<Vec<_>>()
-        .join(": ")
+    Vec::from_iter(causes.map(ToString::to_string)).join(": ")
 }

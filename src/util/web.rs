@@ -1,4 +1,4 @@
-//! The plumbing of outgoing HTTP, for the client and for an issuer's keys.
+//! Outgoing HTTP, shared by the client and by the download of an issuer's keys.
 
 use std::time::Duration;
 
@@ -40,7 +40,7 @@ pub(crate) fn client_for(url: &Url) -> reqwest::Result<reqwest::Client> {
     builder.build()
 }
 
-/// A URL without the parts in which secrets travel.
+/// A URL for logs and errors: without its user, password, query or fragment.
 pub(crate) fn shown(url: &Url) -> String {
     format!("{}{}", url.origin().ascii_serialization(), url.path())
 }
@@ -70,10 +70,8 @@ pub(crate) async fn body(
 
 /// Where an authorisation server may describe itself, in the order that the spec sets.
 pub(crate) fn issuer_metadata_urls(issuer: &Url) -> Vec<String> {
-    let (origin, path) = (
-        issuer.origin().ascii_serialization(),
-        issuer.path().trim_end_matches('/'),
-    );
+    let origin = issuer.origin().ascii_serialization();
+    let path = issuer.path().trim_end_matches('/');
     let mut candidates = vec![
         format!("{origin}/.well-known/oauth-authorization-server{path}"),
         format!("{origin}/.well-known/openid-configuration{path}"),

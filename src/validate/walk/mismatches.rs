@@ -47,7 +47,7 @@ impl Walker<'_> {
         without_reader(self);
     }
 
-    /// Reads `intended` in place of `value`.
+    /// Walks `intended` in place of `value`.
     pub(super) fn repair(
         &mut self,
         id: NodeId,
