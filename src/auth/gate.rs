@@ -85,8 +85,7 @@ impl Gate {
             resource,
             hook: auth.hook,
         };
-        // Fetching now logs a wrong setting at start. With a hook, the issuer may have no keys to
-        // fetch.
+        // Fetching now logs a wrong setting at start. With a hook, there may be no keys to fetch.
         if gate.hook.is_none() && tokio::runtime::Handle::try_current().is_ok() {
             for issuer in &gate.issuers {
                 issuer.start_fetch();

@@ -44,8 +44,7 @@ impl Scopes {
         distinct.into_iter().cloned().collect()
     }
 
-    /// The scopes to request at sign-in. Without step-up that is all, as items needing others are
-    /// hidden.
+    /// The scopes to request at sign-in. Without step-up that is all, as no more are asked later.
     pub fn initial(&self, server: &ServerState) -> BTreeSet<String> {
         let mut scopes = self.in_use(server);
         scopes.retain(|scope| !self.steps_up || self.required.contains(scope));

@@ -56,7 +56,7 @@ impl SecondPass<'_> {
         self.attempt(&self.walk(&options))
     }
 
-    /// Whether serde tries the variants in turn. A custom reader may choose the right one by itself.
+    /// Whether serde tries the variants in turn. A type's own reader may choose better.
     fn is_untagged_enum(&self, options: &WalkOptions, id: NodeId) -> bool {
         let node = &self.plan.nodes[id];
         let tries_variants = || {

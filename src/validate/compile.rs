@@ -128,8 +128,7 @@ impl Compiler<'_> {
         for form in &resolved.forms {
             let schema = &form.keywords;
             if !schema.keys().any(|keyword| is_assertion(keyword)) {
-                // This branch takes everything. Earlier ones matter only because serde tries them
-                // first.
+                // This branch takes everything, so earlier ones matter only to serde.
                 if !self.derived {
                     node.shapes.clear();
                 }

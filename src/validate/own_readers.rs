@@ -8,7 +8,7 @@ use super::problems::Problem;
 use super::reader::Arguments;
 use super::second_pass::SecondPass;
 use super::walk::{
-    self, Aliases, Injection, Mismatch, Occurrences, PassThrough, WalkOptions, WalkOutput,
+    self, Aliases, Injection, Mismatch, Occurrences, PassThrough, Score, WalkOptions, WalkOutput,
 };
 use crate::wire::json::{Document, JsonBuffer, JsonType};
 
@@ -171,10 +171,8 @@ impl SecondPass<'_> {
         };
         let (plain, aliases) = (watching(WalkOptions::default()), Aliases::new(None));
         let scores = walk::run(self.plan, written.root(), &plain, &aliases).watched;
-        if scores
-            .iter()
-            .any(|it| it.broken_bounds > 0 && it.repairs == 0)
-        {
+        let is_out_of_bounds = |it: &Score| it.broken_bounds > 0 && it.repairs == 0;
+        if scores.iter().any(is_out_of_bounds) {
             return Some(Verdict::OutOfBounds);
         }
         // Count the node's valid values too, so that they cannot hide one that serde has dropped.

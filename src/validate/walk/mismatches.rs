@@ -96,7 +96,8 @@ impl Walker<'_> {
             JsonType::Object => node.has_variant_names(),
             _ => false,
         };
-        let size = usize::from(value.is_container()) * value.text().len();
+        let container = value.is_container().then(|| value.text());
+        let size = container.map_or(0, str::len);
         self.options.has_own_readers
             && !is_for_serde
             && node.non_null_kinds().next().is_some()
@@ -104,8 +105,7 @@ impl Walker<'_> {
             && self.unrepaired_bytes + size <= MAX_UNREPAIRED_BYTES
     }
 
-    /// Records a mismatch. Returns how it is passed to the Rust type, or `None` if it is to be
-    /// repaired.
+    /// Records a mismatch. Returns how to pass it to the Rust type, or `None` to repair it.
     ///
     /// `explain` reports what is wrong with it, should the type's reader refuse it too.
     pub(super) fn record_mismatch(
@@ -130,11 +130,11 @@ impl Walker<'_> {
             matches!(kind, ShapeKind::Array(array) if array.length == ANY_LENGTH
                 && self.trial(&|walker| walker.value(array.rest, value, place)).is_exact())
         });
-        let noted = self.output.mismatches.entry(mismatch);
-        let noted = noted.or_insert_with(|| Occurrences::new(place.path()));
-        noted.count += 1;
-        noted.are_items &= is_item;
-        if !has_repair && noted.count <= MAX_BAD_SIBLINGS {
+        let seen = self.output.mismatches.entry(mismatch);
+        let seen = seen.or_insert_with(|| Occurrences::new(place.path()));
+        seen.count += 1;
+        seen.are_items &= is_item;
+        if !has_repair && seen.count <= MAX_BAD_SIBLINGS {
             let problems = self.walk_separately(explain).problems.into_iter();
             let problems = problems.map(|(_, problem)| (Some(mismatch), problem));
             self.output.problems.extend(problems);

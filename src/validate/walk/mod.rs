@@ -28,7 +28,7 @@ use unions::Choices;
 
 /// After this many bad items in one array or map, the rest is not looked at.
 const MAX_BAD_SIBLINGS: usize = 20;
-/// Past this many problems, one bad item is enough.
+/// Once a call has this many problems, each array or map is read only up to its first bad item.
 const MANY_PROBLEMS: u32 = 500;
 
 /// What kind of problem a value has, as [`Score`] counts them.
@@ -141,8 +141,8 @@ impl Walker<'_> {
         self.put(self.plan.nodes[id].wrong_value().unwrap_or("null"));
     }
 
-    fn report(&mut self, problem: ProblemKind, place: &Place<'_>, message: &dyn Fn() -> String) {
-        *match problem {
+    fn report(&mut self, kind: ProblemKind, place: &Place<'_>, message: &dyn Fn() -> String) {
+        *match kind {
             ProblemKind::Error => &mut self.score.errors,
             ProblemKind::BrokenBound => &mut self.score.broken_bounds,
             ProblemKind::SkippedKey => &mut self.score.skipped_keys,
@@ -156,31 +156,20 @@ impl Walker<'_> {
     /// Reports a value and keeps it as it is.
     fn refuse(
         &mut self,
-        problem: ProblemKind,
+        kind: ProblemKind,
         value: JsonRef<'_>,
         place: &Place<'_>,
         message: &dyn Fn() -> String,
     ) {
         self.put(value.text());
-        self.report(problem, place, message);
+        self.report(kind, place, message);
     }
 
-    fn unexpected(
-        &mut self,
-        problem: ProblemKind,
-        id: NodeId,
-        value: JsonRef<'_>,
-        place: &Place<'_>,
-    ) {
+    fn unexpected(&mut self, kind: ProblemKind, id: NodeId, value: JsonRef<'_>, place: &Place<'_>) {
         let node = &self.plan.nodes[id];
-        let message = || {
-            format!(
-                "expected {}, got {}",
-                node.describe(),
-                describe_value(value.text())
-            )
-        };
-        self.refuse(problem, value, place, &message);
+        let got = || describe_value(value.text());
+        let message = || format!("expected {}, got {}", node.describe(), got());
+        self.refuse(kind, value, place, &message);
     }
 
     /// Whether an array or map with `bad` bad entries is worth reading further.

@@ -90,10 +90,10 @@ impl Walker<'_> {
         }
         let has_overlap = self.has_overlap && self.skipped.contains(&value.offset());
         if !self.is_trial && (has_overlap || (self.options.lists_members && !self.has_fallback)) {
-            let noted = self.output.members.entry(id);
-            let noted = noted.or_insert_with(|| Occurrences::new(place.path()));
-            noted.count += 1;
-            noted.has_overlap |= has_overlap;
+            let seen = self.output.members.entry(id);
+            let seen = seen.or_insert_with(|| Occurrences::new(place.path()));
+            seen.count += 1;
+            seen.has_overlap |= has_overlap;
         }
         self.put_key(&property.name);
         match unrepaired {

@@ -44,7 +44,7 @@ impl MemberId {
 pub(in crate::validate) enum Injection {
     /// The member's key is repeated at the end of its object.
     DuplicateKey(MemberId),
-    /// Each of these gets a value of the wrong type.
+    /// This and the next two replace their target with a value of the wrong type.
     BadMember(MemberId),
     BadNode(NodeId),
     BadMismatch(Mismatch),
@@ -57,6 +57,7 @@ pub(in crate::validate) struct WalkOptions {
     /// A mismatch that is not listed here is repaired if it can be, and else left as sent.
     pub pass_through: BTreeMap<Mismatch, PassThrough>,
     pub injection: Option<Injection>,
+    /// Whether to record all members in [`WalkOutput::members`], not only those in an overlap.
     pub lists_members: bool,
     pub checks_formats: bool,
     /// The node whose values are scored into [`WalkOutput::watched`].
@@ -73,7 +74,7 @@ pub(in crate::validate) struct WalkOutput {
     pub mismatches: BTreeMap<Mismatch, Occurrences>,
     pub members: BTreeMap<MemberId, Occurrences>,
     pub overlaps: BTreeMap<NodeId, Overlap>,
-    /// The spans in `text` of numbers that may need [encoding](crate::validate::marks).
+    /// The spans in `text` of numbers that may need [encoding](crate::validate::encoded_numbers).
     pub numbers: Vec<Range<usize>>,
     pub watched: Vec<Score>,
 }
@@ -90,11 +91,11 @@ impl WalkOutput {
 
 pub(in crate::validate) struct Occurrences {
     pub count: usize,
-    /// The path of the first.
+    /// The path of the first occurrence.
     pub path: Vec<Segment>,
-    /// Of a mismatch: whether each would do as the one item of the array that is wanted.
+    /// For a mismatch: whether each value is a valid item of the array that the schema wants.
     pub are_items: bool,
-    /// Of a member: whether an earlier variant would take the value around it and skip it.
+    /// For a member: whether an earlier variant would take the enclosing value and skip it.
     pub has_overlap: bool,
 }
 

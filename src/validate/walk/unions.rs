@@ -58,7 +58,7 @@ impl Walker<'_> {
             (None, _, Some(key)) => self.unknown_tag(id, key, value, place),
             (None, ..) => self.mismatch(id, value, place),
             (Some(only), None, _) => {
-                self.note_earlier_structs(id, only, value, place);
+                self.record_struct_overlap(id, only, value, place);
                 self.shape(id, only, value, place);
             }
             (Some(first), Some(second), _) => {
@@ -90,7 +90,7 @@ impl Walker<'_> {
             let message = || format!("expected {}, got an object with {got}", node.describe());
             return self.refuse(ProblemKind::Error, value, place, &message);
         }
-        self.note_earlier_structs(id, index, value, place);
+        self.record_struct_overlap(id, index, value, place);
         let earlier = choice.earlier_by_keys.map(usize::from);
         let earlier = earlier.map(|index| &node.shapes[index].kind);
         let loses_keys =
@@ -167,7 +167,7 @@ impl Walker<'_> {
     }
 
     /// Records an array that serde might read as an earlier struct variant, by position.
-    fn note_earlier_structs(
+    fn record_struct_overlap(
         &mut self,
         id: NodeId,
         index: usize,
@@ -203,11 +203,8 @@ impl Walker<'_> {
             let mut names = Vec::from_iter(node.objects().filter_map(name));
             names.dedup();
             let names = quoted_list(&names);
-            match tag {
-                Some(tag) => format!(
-                    "expected one of {names}, got {}",
-                    describe_value(tag.text())
-                ),
+            match tag.map(|tag| describe_value(tag.text())) {
+                Some(got) => format!("expected one of {names}, got {got}"),
                 None => format!("missing; expected one of {names}"),
             }
         };
