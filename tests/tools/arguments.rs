@@ -265,3 +265,27 @@ async fn an_empty_field_is_absent_and_an_empty_list_is_an_empty_object() {
     );
     assert_eq!(prompt["messages"][0]["content"]["text"], "None None");
 }
+
+#[tokio::test]
+async fn json_text_inside_json_text_does_not_double_the_work_at_each_level() {
+    #[mcp_type]
+    #[serde(untagged)]
+    enum Chain {
+        Left { next: Box<Chain>, left: u8 },
+        Right { next: Option<Box<Chain>> },
+    }
+    #[mcp_tool]
+    fn length(chain: Chain) -> usize {
+        std::iter::successors(Some(&chain), |link| match link {
+            Chain::Left { next, .. } => Some(&**next),
+            Chain::Right { next } => next.as_deref(),
+        })
+        .count()
+    }
+    // With these escapes, the text does not double in size at each level.
+    let escape = |text: String| text.replace('\\', r"\u005c").replace('"', r"\u0022");
+    let link = |next, _| format!(r#"{{"next":"{}","left":1}}"#, escape(next));
+    let chain = (0..30).fold("{}".to_owned(), link);
+    let call = format!(r#"{{"chain":{chain}}}"#);
+    assert_eq!(single!(length).ok(&call).await, "31");
+}

@@ -56,7 +56,23 @@ impl Walker<'_> {
         place: &Place<'_>,
     ) {
         self.count_repair(value);
-        self.document(id, intended.root(), place);
+        let root = intended.root();
+        // Without an escape, the text can hold only one more level of JSON text.
+        if !root.text().contains('\\') {
+            return self.document(id, root, place);
+        }
+        self.string_path.push(value.offset());
+        if self.is_trial {
+            // Each level is tried several times, which would be exponential without the cache.
+            let key = (id, self.string_path.clone());
+            let cached = self.string_scores.get(&key).copied();
+            let score = cached.unwrap_or_else(|| self.trial(&|it| it.document(id, root, place)));
+            self.string_scores.insert(key, score);
+            self.score += score;
+        } else {
+            self.document(id, root, place);
+        }
+        self.string_path.pop();
     }
 
     pub(super) fn count_repair(&mut self, value: JsonRef<'_>) {

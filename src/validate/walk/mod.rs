@@ -12,7 +12,7 @@ mod types;
 mod unions;
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::mem::take;
 
 use super::plan::{ANY_LENGTH, Array, Constraint, NodeId, Plan, ROOT, ShapeKind, is_reserved_key};
@@ -49,6 +49,10 @@ struct Walker<'w> {
     /// How many values have been rewritten or left out.
     changes: usize,
     choices: Choices,
+    /// The offsets of the strings, outermost first, whose JSON text is being walked.
+    string_path: Vec<u32>,
+    /// Caches the score of a string's JSON text, by the node and the string's `string_path`.
+    string_scores: HashMap<(NodeId, Vec<u32>), Score>,
     depth: usize,
     /// The bytes of arrays and objects passed unrepaired to a type's own reader.
     unrepaired_bytes: usize,
@@ -75,6 +79,8 @@ pub(super) fn run(
         is_trial: false,
         changes: 0,
         choices: Choices::default(),
+        string_path: Vec::new(),
+        string_scores: HashMap::new(),
         depth: 0,
         unrepaired_bytes: 0,
         has_overlap: false,
