@@ -159,3 +159,13 @@ async fn a_map_or_value_loses_no_key() {
         assert!(tool.problems(call).await[0].contains(words), "{call}");
     }
 }
+
+#[tokio::test]
+async fn minus_zero_does_not_replace_the_key_zero() {
+    #[mcp_tool]
+    fn count(map: BTreeMap<i128, u8>) -> usize {
+        map.len()
+    }
+    let problems = single!(count).problems(r#"{"map":{"0":1,"-0":2}}"#).await;
+    assert_eq!(problems, [r#"map.-0: gives "0" a second time"#]);
+}

@@ -1,5 +1,6 @@
 //! Walks the members of an object: aliases, and unknown, repeated or missing keys.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use super::{Injection, MemberId, Occurrences, Place, ProblemKind, Walker, key_problem};
@@ -60,7 +61,7 @@ impl Walker<'_> {
                     }
                     continue;
                 }
-                None => match key_problem(key.clone(), &mut other_keys) {
+                None => match key_problem(as_read(object, &key), &mut other_keys) {
                     Some(problem) => self.report(ProblemKind::Error, &place, &|| problem.clone()),
                     None => self.other_member(object, (value, &key, member), &place),
                 },
@@ -156,6 +157,14 @@ impl Walker<'_> {
             let place = Place::Member(parent, value, &property.name);
             self.report(ProblemKind::Error, &place, &message);
         }
+    }
+}
+
+/// A key as the map will hold it. serde_json reads `-0` as an `i128` key of 0.
+fn as_read<'k>(object: &Object, key: &Cow<'k, str>) -> Cow<'k, str> {
+    match object.has_integer_keys && key == "-0" {
+        true => "0".into(),
+        false => key.clone(),
     }
 }
 
