@@ -33,8 +33,9 @@ pub(super) fn regroup(text: &str, parts: &[Flattened], is_named: impl Fn(&str) -
     for (key, value) in document.root().members() {
         let is_claimed = parts.iter().any(|part| names(part, &key));
         let is_unknown = !is_claimed && !is_named(&key);
+        let imitates_group = is_unknown && key.starts_with(KEY_PREFIX);
         // An unknown key may be an alias of any parameter's field, so each candidate gets a copy.
-        if !is_claimed && !(is_unknown && key.starts_with(KEY_PREFIX)) {
+        if !is_claimed && !imitates_group {
             out.put_key(&key).put(value.text()).put(",");
         }
         for (part, group) in parts.iter().zip(&mut groups) {
