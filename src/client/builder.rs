@@ -5,22 +5,22 @@ use serde_json::{Map, Value, json};
 
 use super::error::Result;
 use super::input::{Answer, HandlerError, Handlers, handler};
-use super::{Client, Transport};
-use crate::Revision;
 use crate::types::{
     CreateMessageRequestParams, CreateMessageResult, ElicitRequestFormParams,
-    ElicitRequestUrlParams, LoggingLevel, Root,
+    ElicitRequestUrlParams, Implementation, ListRootsResult, LoggingLevel, Root,
 };
-
-const TASKS: &str = "io.modelcontextprotocol/tasks";
+use crate::wire::Revision;
+use crate::wire::capabilities::{Capabilities, Capability, TASKS};
+use crate::wire::object::client_capabilities::EXTENSIONS;
+use crate::wire::object::client_capabilities_elicitation::URL;
 
 type Observer = Arc<dyn Fn(&str, &Value) + Send + Sync>;
 
-/// The settings of a [`Client`].
+/// The settings of a [`Client`](crate::client::Client).
 #[derive(Clone)]
 #[must_use]
 pub struct ClientBuilder {
-    pub(super) info: Value,
+    pub(super) info: Implementation,
     pub(super) revision: Option<Revision>,
     pub(super) timeout: Duration,
     pub(super) longest_wait: Duration,
@@ -39,7 +39,7 @@ pub struct ClientBuilder {
 impl Default for ClientBuilder {
     fn default() -> Self {
         Self {
-            info: json!({"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")}),
+            info: Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION")),
             revision: None,
             timeout: Duration::from_secs(60),
             longest_wait: Duration::from_secs(60 * 60),
@@ -60,7 +60,7 @@ impl Default for ClientBuilder {
 impl ClientBuilder {
     /// The name and version that the client gives servers.
     pub fn name(mut self, name: &str, version: &str) -> Self {
-        self.info = json!({"name": name, "version": version});
+        self.info = Implementation::new(name, version);
         self
     }
 
@@ -173,7 +173,7 @@ impl ClientBuilder {
 
     /// Offers these roots, and declares roots, which 2026-07-28 deprecates.
     pub fn roots(mut self, roots: impl IntoIterator<Item = Root>) -> Self {
-        self.handlers.roots = Some(json!({"roots": Vec::from_iter(roots)}));
+        self.handlers.roots = Some(json!(ListRootsResult::new(Vec::from_iter(roots))));
         self
     }
 
@@ -190,38 +190,23 @@ impl ClientBuilder {
         self
     }
 
-    /// Reaches the server and finds out which revision it speaks.
-    pub async fn connect(self, transport: impl Into<Transport>) -> Result<Client> {
-        Client::open(self, transport.into()).await
-    }
-
-    /// What the client can do, in the words of a revision.
+    /// The `ClientCapabilities` object to send in this revision.
     pub(super) fn capabilities(&self, revision: Revision) -> Value {
-        let Handlers {
-            form,
-            url,
-            sample,
-            roots,
-        } = &self.handlers;
-        let mut declared = json!({});
-        if revision >= Revision::V2025_11_25 {
-            for (mode, _) in [("form", form), ("url", url)]
-                .iter()
-                .filter(|(_, h)| h.is_some())
-            {
-                declared["elicitation"][mode] = json!({});
+        let (handlers, mut capabilities) = (&self.handlers, Capabilities::default());
+        for (capability, is_offered) in [
+            (Capability::Form, handlers.form.is_some()),
+            // Where elicitation has no modes, declaring it would promise forms.
+            (Capability::Url, handlers.url.is_some() && revision.has(URL)),
+            (Capability::Sampling, handlers.sample.is_some()),
+            (Capability::Roots, handlers.roots.is_some()),
+        ] {
+            if is_offered {
+                capabilities.add(capability);
             }
-        } else if revision >= Revision::V2025_06_18 && form.is_some() {
-            declared["elicitation"] = json!({});
         }
-        if sample.is_some() {
-            declared["sampling"] = json!({});
-        }
-        if roots.is_some() {
-            declared["roots"] = json!({});
-        }
-        if revision.is_modern() && !self.extensions.is_empty() {
-            declared["extensions"] = self.extensions.clone().into();
+        let mut declared = capabilities.to_json(revision);
+        if revision.has(EXTENSIONS) && !self.extensions.is_empty() {
+            declared[EXTENSIONS.name] = self.extensions.clone().into();
         }
         declared
     }

@@ -10,24 +10,24 @@ use tokio::time::Instant;
 
 use super::reply;
 
-/// What the maps spend on an entry, so that many small ones are bounded too.
+/// The bytes that the maps use per entry, which bounds the number of small entries.
 const OVERHEAD: usize = 256;
 /// Keeps an absurd `ttlMs` from overflowing the clock.
-const LONGEST: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+const MAX_LIFETIME: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
 /// A method with the parameter that selects its result: a cursor or a URI.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Key {
-    pub method: &'static str,
+    pub method: String,
     pub selector: Option<String>,
 }
 
-/// The state of things when a request was sent.
+/// The credentials and the state of the cache at the time when a request was sent.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Stamp {
-    /// Counts the credentials that the client has used.
-    pub context: u64,
-    /// Counts invalidations: a reply that crossed one on the way may already be stale.
+pub(super) struct Snapshot {
+    /// Identifies the credentials in use. Private replies are reused only with the same ones.
+    pub credentials_id: u64,
+    /// Counts invalidations. If one happens before the reply arrives, the reply may be stale.
     pub epoch: u64,
 }
 
@@ -35,8 +35,8 @@ struct Entry {
     reply: Arc<str>,
     /// The expiry, made unique by a serial number.
     slot: (Instant, u64),
-    /// `None` is public.
-    context: Option<u64>,
+    /// The credentials of a private reply. `None` for a public one.
+    credentials_id: Option<u64>,
 }
 
 #[derive(Default)]
@@ -57,22 +57,27 @@ impl Cache {
         }
     }
 
-    pub fn stamp(&self, context: u64) -> Stamp {
+    pub fn snapshot(&self, credentials_id: u64) -> Snapshot {
         let epoch = self.epoch;
-        Stamp { context, epoch }
+        Snapshot {
+            credentials_id,
+            epoch,
+        }
     }
 
-    pub fn get(&self, key: &Key, context: u64) -> Option<Arc<str>> {
+    pub fn get(&self, key: &Key, credentials_id: u64) -> Option<Arc<str>> {
         let entry = self.entries.get(key)?;
-        let visible = entry.context.is_none_or(|owner| owner == context);
+        let visible = entry
+            .credentials_id
+            .is_none_or(|owner| owner == credentials_id);
         (visible && Instant::now() < entry.slot.0).then(|| entry.reply.clone())
     }
 
-    /// Keeps a complete reply for as long as its hints allow. The soonest to expire make room.
-    pub fn put(&mut self, key: Key, reply: &str, stamp: Stamp) {
+    /// Keeps a complete reply for as long as its hints allow. Evicts the entries that expire first.
+    pub fn put(&mut self, key: Key, reply: &str, snapshot: Snapshot) {
         self.remove(&key);
         let size = size(&key, reply);
-        if stamp.epoch != self.epoch || size > self.capacity {
+        if snapshot.epoch != self.epoch || size > self.capacity {
             return;
         }
         let Some((lifetime, public)) = hints(reply) else {
@@ -89,7 +94,7 @@ impl Cache {
         let entry = Entry {
             reply: reply.into(),
             slot: (now + lifetime, self.serial),
-            context: (!public).then_some(stamp.context),
+            credentials_id: (!public).then_some(snapshot.credentials_id),
         };
         self.by_expiry.insert(entry.slot, key.clone());
         self.entries.insert(key, entry);
@@ -97,13 +102,7 @@ impl Cache {
 
     pub fn invalidate(&mut self, stale: impl Fn(&Key) -> bool) {
         self.epoch += 1;
-        let keys: Vec<Key> = self
-            .entries
-            .keys()
-            .filter(|key| stale(key))
-            .cloned()
-            .collect();
-        for key in keys {
+        for key in Vec::from_iter(self.entries.keys().filter(|key| stale(key)).cloned()) {
             self.remove(&key);
         }
     }
@@ -131,17 +130,18 @@ fn hints(reply: &str) -> Option<(Duration, bool)> {
     }
 
     let hints: Hints = reply::result(reply).ok()?;
-    let lifetime = Duration::from_millis(hints.ttl_ms as u64).min(LONGEST);
+    let lifetime = Duration::from_millis(hints.ttl_ms as u64).min(MAX_LIFETIME);
     (!lifetime.is_zero()).then_some((lifetime, hints.cache_scope == "public"))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::wire::method;
 
     fn key(uri: usize) -> Key {
         Key {
-            method: "resources/read",
+            method: method::RESOURCES_READ.into(),
             selector: Some(uri.to_string()),
         }
     }
@@ -154,7 +154,7 @@ mod tests {
     fn memory_stays_under_the_capacity() {
         let mut cache = Cache::new(10_000);
         for uri in 0..1000 {
-            cache.put(key(uri), &reply("1e30", "public"), cache.stamp(0));
+            cache.put(key(uri), &reply("1e30", "public"), cache.snapshot(0));
             assert!(cache.size <= 10_000);
         }
         assert!(cache.get(&key(999), 0).is_some() && cache.get(&key(0), 0).is_none());
@@ -165,7 +165,7 @@ mod tests {
     #[test]
     fn a_reply_that_crossed_an_invalidation_is_not_kept() {
         let mut cache = Cache::new(10_000);
-        let sent = cache.stamp(0);
+        let sent = cache.snapshot(0);
         cache.invalidate(|_| true);
         cache.put(key(0), &reply("60000", "public"), sent);
         assert!(cache.get(&key(0), 0).is_none());

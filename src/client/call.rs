@@ -1,45 +1,25 @@
 //! Calling a tool.
 
 use std::borrow::Cow;
-use std::pin::Pin;
+use std::sync::Arc;
 use std::time::Duration;
 
+use mcp_lathe_schema::tasks;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::catalog::{self, Definition};
-use super::connection::{OnProgress, Request};
+use super::catalog::ToolInfo;
 use super::error::{ClientError, Result, excerpt};
+use super::handle::Client;
 use super::reply::{self, Reply};
+use super::request::{OnProgress, Param, Request, arguments_json};
 use super::tasks::{OnStatus, Task};
-use super::wire::Members;
-use super::{Change, Client};
-use crate::types::{CallToolResult, ContentBlock, ProgressNotificationParams};
-use crate::wire::codes;
-use mcp_lathe_schema::tasks;
-
-/// Shorthands for reading a [`CallToolResult`].
-pub trait ToolResultExt {
-    /// The text blocks, joined by line breaks.
-    fn text(&self) -> String;
-    /// Whether the tool reported an error.
-    fn failed(&self) -> bool;
-}
-
-impl ToolResultExt for CallToolResult {
-    fn text(&self) -> String {
-        let texts = self.content.iter().filter_map(|block| match block {
-            ContentBlock::TextContent(block) => Some(block.text.as_str()),
-            _ => None,
-        });
-        Vec::from_iter(texts).join("\n")
-    }
-
-    fn failed(&self) -> bool {
-        self.is_error == Some(true)
-    }
-}
+use super::tool_result::ToolResultExt;
+use crate::types::{CallToolResult, ProgressNotificationParams};
+use crate::util::BoxFuture;
+use crate::wire::object::call_tool_request_params::{ARGUMENTS, NAME};
+use crate::wire::{Change, codes, method};
 
 /// A tool call that starts when awaited, and is cancelled when dropped.
 ///
@@ -49,7 +29,7 @@ impl ToolResultExt for CallToolResult {
 pub struct Call<'a> {
     client: &'a Client,
     name: Cow<'a, str>,
-    arguments: Result<Vec<u8>>,
+    arguments: Result<String>,
     meta: Option<Map<String, Value>>,
     repeatable: bool,
     validates: bool,
@@ -58,7 +38,7 @@ pub struct Call<'a> {
     on_status: Option<Box<OnStatus<'a>>>,
 }
 
-/// How a server took up a call.
+/// What the server did with a call.
 #[derive(Debug)]
 pub enum Started {
     /// It answered directly.
@@ -77,7 +57,7 @@ impl Client {
         Call {
             client: self,
             name: name.into(),
-            arguments: as_object(serde_json::to_vec(&arguments)),
+            arguments: arguments_json(arguments),
             meta: None,
             repeatable: false,
             validates: true,
@@ -88,21 +68,6 @@ impl Client {
     }
 }
 
-pub(super) fn as_object(json: serde_json::Result<Vec<u8>>) -> Result<Vec<u8>> {
-    let mut json = json.map_err(|error| ClientError::Usage(format!("bad arguments: {error}")))?;
-    // Only a raw value brings line breaks, which stand between its tokens and would split the message.
-    if memchr::memchr2(b'\n', b'\r', &json).is_some() {
-        json.retain(|byte| !matches!(byte, b'\n' | b'\r'));
-    }
-    match json.as_slice() {
-        b"null" => Ok(b"{}".to_vec()),
-        [b'{', ..] => Ok(json),
-        _ => Err(ClientError::Usage(
-            "arguments must serialise to a JSON object".into(),
-        )),
-    }
-}
-
 impl<'a> Call<'a> {
     /// Vouches that running the tool twice does no harm, so that a broken connection repeats it.
     pub fn idempotent(mut self) -> Self {
@@ -110,7 +75,7 @@ impl<'a> Call<'a> {
         self
     }
 
-    /// Replaces the client's [`timeout`](super::ClientBuilder::timeout) for this call.
+    /// Replaces the client's [`timeout`](crate::client::ClientBuilder::timeout) for this call.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = Some(timeout);
         self
@@ -158,19 +123,16 @@ impl<'a> Call<'a> {
         };
         let content = result.structured_content.as_ref();
         let content = content.ok_or_else(|| invalid("it has no structuredContent"))?;
-        let wrapped = content.as_object().filter(|members| members.len() == 1);
+        let sole_member = content.as_object().filter(|members| members.len() == 1);
+        let wrapped = sole_member.and_then(|members| members.get("result"));
         T::deserialize(content)
-            .or_else(|error| {
-                wrapped
-                    .and_then(|only| only.get("result"))
-                    .map_or(Err(error), T::deserialize)
-            })
+            .or_else(|error| wrapped.map_or(Err(error), T::deserialize))
             .map_err(|error| invalid(&excerpt(&error.to_string())))
     }
 
     /// Runs the call as far as its result or its task, which is left running.
     pub async fn start(self) -> Result<Started> {
-        let definition = catalog::definition(self.client, &self.name).await?;
+        let definition = self.client.tool_info(&self.name).await?;
         Ok(match self.begin(&definition).await? {
             Ok(result) => Started::Done(Box::new(self.validated(result, &definition).await?)),
             Err(id) => Started::Task(self.client.task(id)),
@@ -178,7 +140,7 @@ impl<'a> Call<'a> {
     }
 
     async fn finish(self) -> Result<CallToolResult> {
-        let definition = catalog::definition(self.client, &self.name).await?;
+        let definition = self.client.tool_info(&self.name).await?;
         let result = match self.begin(&definition).await? {
             Ok(result) => result,
             Err(id) => {
@@ -189,37 +151,37 @@ impl<'a> Call<'a> {
         self.validated(result, &definition).await
     }
 
-    /// The inner `Err` is the id of a task, in place of the result.
-    async fn begin(&self, definition: &Definition) -> Result<Result<CallToolResult, String>> {
+    /// Sends the call and answers its questions. The inner `Err` is the id of a task that the server made.
+    async fn begin(&self, definition: &ToolInfo) -> Result<Result<CallToolResult, String>> {
         let client = self.client;
         let arguments = self.arguments.as_ref().map_err(Clone::clone)?;
-        let trusted = client.0.hub.options.trust_hints && definition.claims_repeatable;
+        let trusted = client.0.shared.options.trust_hints && definition.claims_repeatable;
         let mut request = Request {
-            method: "tools/call",
-            params: Members::default()
-                .with("name", &self.name)
-                .with_json("arguments", arguments),
-            name: Some(&self.name),
-            mirrored: definition.mirror(arguments),
+            method: method::TOOLS_CALL,
+            params: vec![
+                (NAME.name, Param::Text(&self.name)),
+                (ARGUMENTS.name, Param::Json(arguments)),
+            ],
+            param_headers: definition.param_headers(arguments),
             meta: self.meta.as_ref(),
             repeatable: self.repeatable || trusted,
             timeout: self.timeout,
             on_progress: self.on_progress.as_deref(),
-            feed: None,
+            listener: None,
         };
         let mut reply = match client.exchange(&request, reply::read).await {
             Err(error) if error.code() == Some(codes::HEADER_MISMATCH) => {
-                let current = Box::pin(self.redefine()).await?.mirror(arguments);
-                if current == request.mirrored {
+                let current = Box::pin(self.reload_info()).await?.param_headers(arguments);
+                if current == request.param_headers {
                     return Err(error);
                 }
-                request.mirrored = current;
+                request.param_headers = current;
                 Box::pin(client.exchange(&request, reply::read)).await?
             }
             reply => reply?,
         };
         if let Reply::InputRequired(_) = reply {
-            reply = Box::pin(client.converse(&request, reply)).await?;
+            reply = Box::pin(client.answer_input_rounds(&request, reply)).await?;
         }
         match reply {
             Reply::Task(task) => Ok(Err(task)),
@@ -227,21 +189,17 @@ impl<'a> Call<'a> {
         }
     }
 
-    async fn redefine(&self) -> Result<std::sync::Arc<Definition>> {
-        self.client.0.hub.forget(&Change::Tools);
-        catalog::definition(self.client, &self.name).await
+    async fn reload_info(&self) -> Result<Arc<ToolInfo>> {
+        self.client.0.shared.invalidate(&Change::Tools);
+        self.client.tool_info(&self.name).await
     }
 
-    async fn validated(
-        &self,
-        result: CallToolResult,
-        known: &Definition,
-    ) -> Result<CallToolResult> {
+    async fn validated(&self, result: CallToolResult, known: &ToolInfo) -> Result<CallToolResult> {
         if self.validates
             && let Err(mut reason) = known.check(&result)
         {
             // The tool may have changed since it was listed.
-            if let Ok(current) = Box::pin(self.redefine()).await {
+            if let Ok(current) = Box::pin(self.reload_info()).await {
                 match current.check(&result) {
                     Ok(()) => return Ok(result),
                     Err(still) => reason = still,
@@ -258,7 +216,7 @@ impl<'a> Call<'a> {
 
 impl<'a> IntoFuture for Call<'a> {
     type Output = Result<CallToolResult>;
-    type IntoFuture = Pin<Box<dyn Future<Output = Self::Output> + Send + 'a>>;
+    type IntoFuture = BoxFuture<'a, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
         Box::pin(self.finish())

@@ -1,113 +1,103 @@
-//! One attempt at a request, in the words of one revision.
+//! A channel with a negotiated revision, and single attempts at requests over it.
 
 use std::borrow::Cow;
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::Ordering;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
-use super::ServerDescription;
+use super::async_util::DropGuard;
+use super::channel::{OpenChannel, Outgoing};
 use super::error::{ClientError, Result};
-use super::hub::Hub;
-use super::subscription::Feed;
-use super::transport::{OpenLink, Outgoing};
-use super::wire::{self, Members};
-use crate::Revision;
-use crate::types::ProgressNotificationParams;
+use super::reply;
+use super::request::Request;
+use super::shared::Shared;
+use crate::types::{Implementation, ServerCapabilities};
 use crate::util::sync::lock;
-use crate::wire::object;
+use crate::wire::Revision;
+use crate::wire::object::initialize_result::{CAPABILITIES, INSTRUCTIONS, META, SERVER_INFO};
+use crate::wire::object::{request_meta_object as meta_key, result_meta_object};
 
 const PROGRESS_BACKLOG: usize = 4096;
 
-pub(super) type OnProgress<'a> = dyn Fn(ProgressNotificationParams) + Send + Sync + 'a;
-
-/// A request, before it has an id or a revision.
-#[derive(Clone, Default)]
-pub(super) struct Request<'a> {
-    pub method: &'a str,
-    pub params: Members,
-    /// What `Mcp-Name` mirrors.
-    #[cfg_attr(
-        not(feature = "client"),
-        expect(dead_code, reason = "only HTTP mirrors it")
-    )]
-    pub name: Option<&'a str>,
-    /// The `Mcp-Param-*` headers.
-    pub mirrored: Vec<(String, String)>,
-    /// The caller's own `_meta`, which wins over the client's.
-    pub meta: Option<&'a Map<String, Value>>,
-    /// Whether it does no harm to run twice.
-    pub repeatable: bool,
-    pub timeout: Option<Duration>,
-    pub on_progress: Option<&'a OnProgress<'a>>,
-    /// The subscription that this request opens.
-    pub feed: Option<&'a Feed>,
+/// What a server says of itself, in either era. None of it is verified.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ServerDescription {
+    /// Its name and version.
+    pub info: Option<Implementation>,
+    /// What it offers.
+    pub capabilities: ServerCapabilities,
+    /// Its guidance for models.
+    pub instructions: Option<String>,
+    /// The result of `server/discover` or `initialize`, as it came.
+    pub raw: Value,
 }
 
-impl<'a> Request<'a> {
-    pub fn repeatable(method: &'a str, params: Members) -> Self {
+impl ServerDescription {
+    pub(super) fn read(raw: Value) -> Self {
+        let info = raw[META.name]
+            .get(result_meta_object::SERVER_INFO.name)
+            .unwrap_or(&raw[SERVER_INFO.name]);
         Self {
-            method,
-            params,
-            repeatable: true,
-            ..Self::default()
+            info: reply::leniently(info.clone()).ok(),
+            capabilities: reply::leniently(raw[CAPABILITIES.name].clone()).unwrap_or_default(),
+            instructions: raw[INSTRUCTIONS.name].as_str().map(str::to_owned),
+            raw,
         }
     }
 
-    /// A repeatable request about the one thing that `key` names.
-    pub fn about(method: &'a str, key: &str, name: &'a str) -> Self {
-        Self {
-            name: Some(name),
-            ..Self::repeatable(method, Members::default().with(key, name))
-        }
+    pub(super) fn capability(&self, name: &str) -> &Value {
+        &self.raw[CAPABILITIES.name][name]
     }
 }
 
 pub(super) struct Connection {
-    pub hub: Arc<Hub>,
-    pub link: Arc<OpenLink>,
+    pub shared: Arc<Shared>,
+    pub channel: Arc<OpenChannel>,
     pub revision: Revision,
     pub server: ServerDescription,
     meta: Value,
-    /// `meta`, written once.
-    written_meta: Members,
+    /// `meta` as JSON text, in the revisions that send it with every request.
+    meta_json: Option<String>,
 }
 
 impl Connection {
-    pub fn new(hub: &Arc<Hub>, link: &Arc<OpenLink>, revision: Revision) -> Self {
-        let options = &hub.options;
+    pub fn new(shared: &Arc<Shared>, channel: &Arc<OpenChannel>, revision: Revision) -> Self {
+        let options = &shared.options;
         let mut meta = json!({});
         if revision.is_modern() {
-            meta[object::request_meta_object::PROTOCOL_VERSION.name] = revision.as_str().into();
-            meta[object::request_meta_object::CLIENT_INFO.name] = options.info.clone();
-            meta[object::request_meta_object::CLIENT_CAPABILITIES.name] =
-                options.capabilities(revision);
+            meta[meta_key::PROTOCOL_VERSION.name] = revision.as_str().into();
+            meta[meta_key::CLIENT_INFO.name] = json!(options.info);
+            meta[meta_key::CLIENT_CAPABILITIES.name] = options.capabilities(revision);
             if let Some(level) = &options.log_level {
-                meta[object::request_meta_object::LOG_LEVEL.name] = json!(level);
+                meta[meta_key::LOG_LEVEL.name] = json!(level);
             }
         }
         Self {
-            hub: hub.clone(),
-            link: link.clone(),
+            shared: shared.clone(),
+            channel: channel.clone(),
             revision,
             server: ServerDescription::default(),
-            written_meta: Members::of(&meta).unwrap_or_default(),
+            meta_json: revision.is_modern().then(|| meta.to_string()),
             meta,
         }
     }
 
     /// Returns the text of the reply, after any login that the server demands.
     pub async fn send(&self, request: &Request<'_>) -> Result<String> {
-        let mut refusals = 0;
+        let mut retries = 0;
         loop {
-            let context = self.link.context();
+            let credentials_id = self.channel.credentials_id();
             match self.attempt(request).await {
                 Err(refusal @ ClientError::Unauthorized { .. }) => {
-                    Box::pin(self.link.authorize(refusal, context, refusals)).await?;
-                    refusals += 1;
+                    self.channel
+                        .authorize(refusal, credentials_id, retries)
+                        .await?;
+                    retries += 1;
                 }
                 outcome => return outcome,
             }
@@ -115,102 +105,71 @@ impl Connection {
     }
 
     async fn attempt(&self, request: &Request<'_>) -> Result<String> {
-        let id = self.hub.next_id();
-        if let Some(feed) = request.feed {
-            feed.opened_by(id);
+        let id = self.shared.next_id();
+        if let Some(listener) = request.listener {
+            listener.request_id.store(id, Ordering::Release);
         }
-        let mut progress = request.on_progress.map(|_| Progress::new(&self.hub, id));
+        let mut progress = request.on_progress.map(|_| {
+            let (sender, reports) = mpsc::channel(PROGRESS_BACKLOG);
+            lock(&self.shared.progress).insert(id, sender);
+            let unregister = DropGuard::new(|| drop(lock(&self.shared.progress).remove(&id)));
+            (reports, unregister)
+        });
+        let mut reports = progress.as_mut().map(|(reports, _)| reports);
         let outgoing = Outgoing {
             id,
-            body: wire::request(
-                id,
-                request.method,
-                &request.params,
-                &*self.meta(request, id)?,
-            ),
+            body: request.to_bytes(id, self.meta(request, id).as_deref()),
             revision: self.revision,
             request,
         };
-        let options = &self.hub.options;
+        let options = &self.shared.options;
         let timeout = request.timeout.unwrap_or(options.timeout);
         let started = Instant::now();
-        let mut heard = started;
-        let mut reply = pin!(self.link.request(outgoing));
+        let mut last_activity = started;
+        let mut reply = self.channel.request(outgoing);
         let mut timer = pin!(sleep(timeout));
         loop {
             tokio::select! {
                 biased;
                 outcome = &mut reply => {
-                    while let Some(report) = progress.as_mut().and_then(|p| p.reports.try_recv().ok()) {
+                    while let Some(report) = reports.as_mut().and_then(|it| it.try_recv().ok()) {
                         request.on_progress.inspect(|show| show(report));
                     }
                     return outcome;
                 }
                 () = &mut timer => {
-                    heard = heard.max(self.hub.last_questioned().unwrap_or(heard));
-                    let left = timeout.saturating_sub(heard.elapsed());
+                    last_activity = last_activity.max(self.shared.last_handler_activity().unwrap_or(last_activity));
+                    let left = timeout.saturating_sub(last_activity.elapsed());
                     let left = left.min(options.longest_wait.saturating_sub(started.elapsed()));
                     if left.is_zero() {
                         return Err(ClientError::TimedOut {
                             method: request.method.to_owned(),
-                            after: if heard.elapsed() < timeout { options.longest_wait } else { timeout },
-                            output: self.link.output(),
+                            after: if last_activity.elapsed() < timeout { options.longest_wait } else { timeout },
+                            output: self.channel.output(),
                         });
                     }
                     timer.set(sleep(left));
                 }
-                Some(report) = async { progress.as_mut()?.reports.recv().await } => {
-                    heard = Instant::now();
+                Some(report) = async { reports.as_mut()?.recv().await } => {
+                    last_activity = Instant::now();
                     request.on_progress.inspect(|show| show(report));
                 }
             }
         }
     }
 
-    fn meta(&self, request: &Request<'_>, id: u64) -> Result<Cow<'_, Members>> {
-        let mut meta = Cow::Borrowed(&self.written_meta);
-        if let Some(own) = request.meta {
-            let mut merged = self.meta.clone();
-            for (key, value) in own {
-                if key != object::request_meta_object::PROGRESS_TOKEN.name
-                    || request.on_progress.is_none()
-                {
-                    merged[key] = value.clone();
-                }
-            }
-            meta = Cow::Owned(Members::of(&merged)?);
+    /// The JSON text of a request's `_meta`, unless that is empty.
+    fn meta(&self, request: &Request<'_>, id: u64) -> Option<Cow<'_, str>> {
+        if request.meta.is_none_or(|own| own.is_empty()) && request.on_progress.is_none() {
+            return self.meta_json.as_deref().map(Cow::Borrowed);
+        }
+        let mut meta = self.meta.clone();
+        for (key, value) in request.meta.into_iter().flatten() {
+            meta[key] = value.clone();
         }
         if request.on_progress.is_some() {
-            meta = Cow::Owned(
-                meta.into_owned()
-                    .with(object::request_meta_object::PROGRESS_TOKEN.name, &id),
-            );
+            meta[meta_key::PROGRESS_TOKEN.name] = id.into();
         }
-        Ok(meta)
-    }
-}
-
-/// Receives one request's progress until dropped.
-struct Progress<'a> {
-    hub: &'a Hub,
-    token: u64,
-    reports: mpsc::Receiver<ProgressNotificationParams>,
-}
-
-impl<'a> Progress<'a> {
-    fn new(hub: &'a Hub, token: u64) -> Self {
-        let (sender, reports) = mpsc::channel(PROGRESS_BACKLOG);
-        lock(&hub.progress).insert(token, sender);
-        Self {
-            hub,
-            token,
-            reports,
-        }
-    }
-}
-
-impl Drop for Progress<'_> {
-    fn drop(&mut self) {
-        lock(&self.hub.progress).remove(&self.token);
+        Some(meta.to_string().into())
     }
 }

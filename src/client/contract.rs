@@ -2,8 +2,10 @@ use mcp_lathe_schema::contract::Contract;
 use serde_json::Value;
 
 use super::error::Result;
-use super::{Client, ListKind};
+use super::handle::Client;
+use super::lists::ListKind;
 use crate::wire::codes;
+use crate::wire::object::paginated_result::NEXT_CURSOR;
 
 impl Client {
     /// What the server said on connecting and everything that it lists, as a contract file holds it.
@@ -20,7 +22,7 @@ impl Client {
                 Err(error) if error.code() == Some(codes::METHOD_NOT_FOUND) => continue,
                 page => page?,
             };
-            if page["nextCursor"].is_string() {
+            if page[NEXT_CURSOR.name].is_string() {
                 page[kind.member()] = self.list::<Value>(kind).await?.into();
             }
             contract.add_page(&page);

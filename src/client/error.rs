@@ -1,7 +1,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::ToolResultExt;
+use super::tool_result::ToolResultExt;
 use crate::types::{self, CallToolResult};
 
 pub(super) type Result<T, E = ClientError> = std::result::Result<T, E>;
@@ -116,7 +116,11 @@ impl fmt::Display for ClientError {
 
 impl std::error::Error for ClientError {}
 
-/// The start of foreign text, short enough for a message.
+pub(super) fn too_large(limit: usize) -> String {
+    format!("the server sent a message of more than {limit} bytes")
+}
+
+/// Shortens text from the server, to quote it in an error message.
 pub(super) fn excerpt(text: &str) -> String {
     const LENGTH: usize = 400;
     let text = text.trim();

@@ -1,68 +1,21 @@
-//! Seeing a request through: reconnecting, repeating what is safe, caching and rounds of input.
+//! What happens around single attempts: retries, caching and rounds of input.
 
-use std::hash::{BuildHasher, RandomState};
-use std::sync::Arc;
-use std::sync::atomic::Ordering;
-use std::time::Duration;
-
+use serde_json::json;
 use tokio::time::sleep;
 
-use super::cache::{Key, Stamp};
-use super::connection::{Connection, Request};
+use super::async_util::backoff;
+use super::cache::Key;
 use super::error::{ClientError, Result};
+use super::handle::Client;
 use super::reply::{self, Completed, Reply};
-use super::{Change, Client, negotiate};
+use super::request::{Param, Request};
 use crate::util::buffers::Recycled;
 use crate::util::sync::lock;
-use crate::wire::{codes, object};
-
-/// The requests that 2026-07-28 took out of the protocol.
-const REMOVED: [&str; 7] = [
-    "initialize",
-    "ping",
-    "logging/setLevel",
-    "resources/subscribe",
-    "resources/unsubscribe",
-    "tasks/list",
-    "tasks/result",
-];
-
-/// The pause after so many failures in a row: doubling from about 50 ms to about 25 s, with jitter.
-pub(super) fn backoff(failures: u32) -> Duration {
-    let jitter = RandomState::new().hash_one(failures) % 40;
-    Duration::from_millis((30 + jitter) << failures.min(9))
-}
+use crate::wire::codes;
+use crate::wire::object::input_response_request_params::{INPUT_RESPONSES, REQUEST_STATE};
+use crate::wire::object::request_meta_object::PROTOCOL_VERSION;
 
 impl Client {
-    pub(super) fn current(&self) -> Arc<Connection> {
-        lock(&self.0.connection).clone()
-    }
-
-    /// The open connection: a new one if the process has exited or the session has expired.
-    pub(super) async fn connection(&self) -> Result<Arc<Connection>> {
-        let current = self.current();
-        if current.link.is_open() {
-            return Ok(current);
-        }
-        Box::pin(self.reconnect()).await
-    }
-
-    async fn reconnect(&self) -> Result<Arc<Connection>> {
-        let _alone = self.0.reconnecting.lock().await;
-        if self.0.closed.load(Ordering::Acquire) {
-            return Err(ClientError::Usage("the client is closed".into()));
-        }
-        let current = self.current();
-        if current.link.is_open() || !self.0.transport.reopens() {
-            return Ok(current);
-        }
-        self.0.hub.drop_questions();
-        let fresh = Arc::new(negotiate::connect(&self.0.hub, &self.0.transport).await?);
-        self.0.hub.forget(&Change::Missed);
-        *lock(&self.0.connection) = fresh.clone();
-        Ok(fresh)
-    }
-
     /// Sends a request until it is answered, each time with a new id.
     pub(super) async fn exchange<T>(
         &self,
@@ -78,7 +31,7 @@ impl Client {
             });
             match outcome {
                 Ok(result) => return Ok(result),
-                Err(error) => Box::pin(self.recover(request, error, failures)).await?,
+                Err(error) => Box::pin(self.wait_to_retry(request, error, failures)).await?,
             }
             failures += 1;
         }
@@ -90,7 +43,7 @@ impl Client {
             ClientError::Disconnected(reason) => ClientError::Unreachable(reason),
             error => error,
         })?;
-        if connection.revision.is_modern() && REMOVED.contains(&request.method) {
+        if connection.revision.is_modern() && connection.revision.lacks_method(request.method) {
             return Err(ClientError::Usage(format!(
                 "{} is not part of {}, which this server speaks",
                 request.method, connection.revision
@@ -99,8 +52,8 @@ impl Client {
         connection.send(request).await
     }
 
-    /// Returns once the request may be sent again, or else the error to end it with.
-    async fn recover(
+    /// Waits until the request may be sent again, or returns the error if it may not be.
+    async fn wait_to_retry(
         &self,
         request: &Request<'_>,
         error: ClientError,
@@ -109,10 +62,10 @@ impl Client {
         let current = self.current();
         // The server behind a URL can be replaced by one that speaks other revisions.
         let outdated = error.code() == Some(codes::UNSUPPORTED_VERSION)
-            && request.meta.is_none_or(|meta| {
-                !meta.contains_key(object::request_meta_object::PROTOCOL_VERSION.name)
-            })
-            && current.link.is_http();
+            && request
+                .meta
+                .is_none_or(|meta| !meta.contains_key(PROTOCOL_VERSION.name))
+            && current.channel.is_http();
         let safe = match error {
             ClientError::Disconnected(reason) if !request.repeatable => {
                 return Err(ClientError::OutcomeUnknown(reason));
@@ -122,39 +75,40 @@ impl Client {
             }
             _ => outdated || error.code() == Some(codes::BUSY),
         };
-        if !safe || failures >= self.0.hub.options.retries {
+        if !safe || failures >= self.0.shared.options.retries {
             return Err(error);
         }
         if outdated && current.revision.is_modern() {
-            current.link.close();
+            current.channel.close();
         }
         sleep(backoff(failures)).await;
         Ok(())
     }
 
-    /// Answers `input_required` until the server says something else.
-    pub(super) async fn converse<T: Completed>(
+    /// Answers `input_required` until the server gives another kind of result.
+    pub(super) async fn answer_input_rounds<T: Completed>(
         &self,
         request: &Request<'_>,
         mut reply: Reply<T>,
     ) -> Result<Reply<T>> {
-        let options = &self.0.hub.options;
+        let options = &self.0.shared.options;
         let mut rounds = 0;
         while let Reply::InputRequired(asked) = reply {
             if rounds == options.max_rounds {
                 return Err(ClientError::TooManyRounds(rounds));
             }
+            let answers;
             let mut retry = request.clone();
             match &asked.input_requests {
                 Some(questions) if !questions.is_empty() => {
-                    let answers = options.handlers.answer_all(questions.iter()).await?;
-                    retry.params = retry.params.with("inputResponses", &answers);
+                    answers = json!(options.handlers.answer_all(questions.iter()).await?);
+                    retry = retry.with(INPUT_RESPONSES, Param::Value(&answers));
                 }
                 // With nothing to answer, the server is asking for time.
                 _ => sleep(backoff(rounds.min(4))).await,
             }
             if let Some(state) = &asked.request_state {
-                retry.params = retry.params.with("requestState", state);
+                retry = retry.with_text(REQUEST_STATE, state);
             }
             reply = self.exchange(&retry, reply::read).await?;
             rounds += 1;
@@ -162,27 +116,27 @@ impl Client {
         Ok(reply)
     }
 
-    pub(super) fn stamp(&self) -> Stamp {
-        lock(&self.0.hub.cache).stamp(self.0.transport.context())
-    }
-
     /// Reads a fresh reply from the cache, or else asks and keeps the reply if it is complete.
     pub(super) async fn cached<T>(
         &self,
-        key: Key,
         request: &Request<'_>,
+        selector: Option<&str>,
         read: impl Fn(&str) -> Result<Reply<T>>,
     ) -> Result<Reply<T>> {
-        let cache = &self.0.hub.cache;
-        let stamp = self.stamp();
-        let kept = lock(cache).get(&key, stamp.context);
+        let cache = &self.0.shared.cache;
+        let key = Key {
+            method: request.method.to_owned(),
+            selector: selector.map(str::to_owned),
+        };
+        let snapshot = lock(cache).snapshot(self.0.transport.credentials_id());
+        let kept = lock(cache).get(&key, snapshot.credentials_id);
         if let Some(text) = kept {
             return read(&text);
         }
         let keep = |text: &str| {
             let reply = read(text)?;
             if let Reply::Complete(_) = reply {
-                lock(cache).put(key.clone(), text, stamp);
+                lock(cache).put(key.clone(), text, snapshot);
             }
             Ok(reply)
         };

@@ -1,6 +1,5 @@
 //! Answering a server's questions, whether they come in a result, in a task or as a request.
 
-use std::pin::Pin;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
@@ -8,6 +7,13 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
 use super::error::{ClientError, Result, excerpt};
+use super::reply;
+use crate::types::{ElicitRequestUrlParams, ElicitResultAction as Action};
+use crate::util::BoxFuture;
+use crate::wire::method;
+use crate::wire::object::elicit_request::{METHOD, PARAMS};
+use crate::wire::object::elicit_request_form_params::{MODE, REQUESTED_SCHEMA};
+use crate::wire::object::elicit_result::{ACTION, CONTENT};
 
 /// Why a handler has no answer. It ends the request with [`ClientError::Input`].
 pub type HandlerError = Box<dyn std::error::Error + Send + Sync>;
@@ -26,17 +32,16 @@ pub enum Answer {
 impl Serialize for Answer {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
-            Self::Accept(Value::Null) => json!({"action": "accept"}),
-            Self::Accept(content) => json!({"action": "accept", "content": content}),
-            Self::Decline => json!({"action": "decline"}),
-            Self::Cancel => json!({"action": "cancel"}),
+            Self::Accept(Value::Null) => json!({ACTION.name: Action::Accept}),
+            Self::Accept(content) => json!({ACTION.name: Action::Accept, CONTENT.name: content}),
+            Self::Decline => json!({ACTION.name: Action::Decline}),
+            Self::Cancel => json!({ACTION.name: Action::Cancel}),
         }
         .serialize(serializer)
     }
 }
 
-type Answering = Pin<Box<dyn Future<Output = Result<Value, HandlerError>> + Send>>;
-type Handler = Arc<dyn Fn(&Value) -> Answering + Send + Sync>;
+type Handler = Arc<dyn Fn(&Value) -> BoxFuture<'static, Result<Value, HandlerError>> + Send + Sync>;
 
 pub(super) fn handler<P, R, F>(answer: impl Fn(P) -> F + Send + Sync + 'static) -> Handler
 where
@@ -45,7 +50,7 @@ where
     F: Future<Output = Result<R, HandlerError>> + Send + 'static,
 {
     Arc::new(move |params| {
-        let answering = super::reply::leniently(params.clone()).map(&answer);
+        let answering = reply::leniently(params.clone()).map(&answer);
         Box::pin(async move { Ok(serde_json::to_value(answering?.await?)?) })
     })
 }
@@ -63,24 +68,25 @@ impl Handlers {
         self.form.is_some() || self.url.is_some() || self.sample.is_some() || self.roots.is_some()
     }
 
-    /// `None` is a request that the client never declared it would answer.
+    /// Returns `None` if the client has no handler for the request.
     pub async fn answer(&self, method: &str, params: &Value) -> Option<Result<Value>> {
+        let is_url = params[MODE.name] == ElicitRequestUrlParams::MODE;
         let handler = match method {
-            "elicitation/create" if params["mode"] == "url" => self.url.as_ref()?,
-            "elicitation/create" => self.form.as_ref()?,
-            "sampling/createMessage" => self.sample.as_ref()?,
-            "roots/list" => return self.roots.clone().map(Ok),
+            method::ELICITATION_CREATE if is_url => self.url.as_ref()?,
+            method::ELICITATION_CREATE => self.form.as_ref()?,
+            method::SAMPLING_CREATE_MESSAGE => self.sample.as_ref()?,
+            method::ROOTS_LIST => return self.roots.clone().map(Ok),
             _ => return None,
         };
         Some(match handler(params).await {
-            Ok(answer) => Ok(with_defaults(answer, &params["requestedSchema"])),
+            Ok(answer) => Ok(with_defaults(answer, &params[REQUESTED_SCHEMA.name])),
             Err(error) => Err(ClientError::Input(format!(
                 "cannot answer {method}: {error}"
             ))),
         })
     }
 
-    /// Answers the entries of `inputRequests` one at a time, as a person would.
+    /// Answers the entries of `inputRequests` one at a time, so that the user sees one question at once.
     pub async fn answer_all<'a, R: Serialize + 'a>(
         &self,
         requests: impl IntoIterator<Item = (&'a String, &'a R)>,
@@ -88,37 +94,30 @@ impl Handlers {
         let mut answers = Map::new();
         for (key, request) in requests {
             let request = json!(request);
-            let method = request["method"].as_str().unwrap_or_default();
-            let answer = self
-                .answer(method, &request["params"])
-                .await
-                .ok_or_else(|| {
-                    let method = excerpt(method);
-                    ClientError::Input(format!(
-                        "the server sent {method}, for which there is no handler"
-                    ))
-                })?;
+            let method = request[METHOD.name].as_str().unwrap_or_default();
+            let Some(answer) = self.answer(method, &request[PARAMS.name]).await else {
+                let method = excerpt(method);
+                let reason = format!("the server sent {method}, for which there is no handler");
+                return Err(ClientError::Input(reason));
+            };
             answers.insert(key.clone(), answer?);
         }
         Ok(answers)
     }
 }
 
+/// Gives the fields that an accepted form leaves out their defaults from the form's schema.
 fn with_defaults(mut answer: Value, form: &Value) -> Value {
-    if answer["action"] == "accept"
+    if answer[ACTION.name] == json!(Action::Accept)
         && let Some(fields) = form["properties"].as_object()
     {
-        if answer["content"].is_null() {
-            answer["content"] = json!({});
+        let content = &mut answer[CONTENT.name];
+        if content.is_null() {
+            *content = json!({});
         }
-        if let Some(content) = answer["content"].as_object_mut() {
-            for (name, field) in fields
-                .iter()
-                .filter(|(_, field)| !field["default"].is_null())
-            {
-                content
-                    .entry(name)
-                    .or_insert_with(|| field["default"].clone());
+        for (name, field) in fields {
+            if content.is_object() && content.get(name).is_none() && !field["default"].is_null() {
+                content[name] = field["default"].clone();
             }
         }
     }

@@ -6,15 +6,14 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
-use super::cache::Key;
-use super::connection::Request;
 use super::error::{ClientError, Result, excerpt};
+use super::handle::Client;
 use super::reply::{self, Reply};
-use super::wire::Members;
-use super::{Client, catalog};
-use crate::types::{Prompt, Resource, ResourceTemplate, Tool};
+use super::request::Request;
+use crate::types::{Prompt, Resource, ResourceTemplate};
 use crate::util::sync::lock;
-use crate::wire::codes;
+use crate::wire::object::{self, paginated_request_params::CURSOR};
+use crate::wire::{codes, method};
 
 /// Ends a list whose cursors never repeat and never stop.
 const MAX_PAGES: usize = 10_000;
@@ -44,27 +43,29 @@ impl ListKind {
     /// The method that lists it.
     pub fn method(self) -> &'static str {
         match self {
-            Self::Tools => "tools/list",
-            Self::Prompts => "prompts/list",
-            Self::Resources => "resources/list",
-            Self::ResourceTemplates => "resources/templates/list",
+            Self::Tools => method::TOOLS_LIST,
+            Self::Prompts => method::PROMPTS_LIST,
+            Self::Resources => method::RESOURCES_LIST,
+            Self::ResourceTemplates => method::RESOURCES_TEMPLATES_LIST,
         }
     }
 
     /// The member of the result that holds the items.
     pub fn member(self) -> &'static str {
         match self {
-            Self::Tools => "tools",
-            Self::Prompts => "prompts",
-            Self::Resources => "resources",
-            Self::ResourceTemplates => "resourceTemplates",
+            Self::Tools => object::list_tools_result::TOOLS.name,
+            Self::Prompts => object::list_prompts_result::PROMPTS.name,
+            Self::Resources => object::list_resources_result::RESOURCES.name,
+            Self::ResourceTemplates => {
+                object::list_resource_templates_result::RESOURCE_TEMPLATES.name
+            }
         }
     }
 
     /// The server capability that offers it.
     pub fn capability(self) -> &'static str {
         match self {
-            Self::ResourceTemplates => "resources",
+            Self::ResourceTemplates => object::server_capabilities::RESOURCES.name,
             kind => kind.member(),
         }
     }
@@ -86,11 +87,6 @@ struct Page<'a> {
 }
 
 impl Client {
-    /// Every tool. On HTTP, those whose `x-mcp-header` breaks the spec's rules are left out.
-    pub async fn list_tools(&self) -> Result<Vec<Tool>> {
-        catalog::refresh(self).await
-    }
-
     /// Every prompt.
     pub async fn list_prompts(&self) -> Result<Vec<Prompt>> {
         self.list(ListKind::Prompts).await
@@ -114,7 +110,7 @@ impl Client {
         match self.pages(kind, &mut cursors).await {
             // A cursor has gone stale, perhaps in the cache.
             Err(error) if error.code() == Some(codes::INVALID_PARAMS) && !cursors.is_empty() => {
-                lock(&self.0.hub.cache).invalidate(|key| key.method == kind.method());
+                lock(&self.0.shared.cache).invalidate(|key| key.method == kind.method());
                 self.pages(kind, &mut HashSet::new()).await
             }
             outcome => outcome,
@@ -127,28 +123,22 @@ impl Client {
         cursors: &mut HashSet<String>,
     ) -> Result<Vec<T>> {
         let method = kind.method();
-        let limit = self.0.hub.options.max_message_size;
+        let limit = self.0.shared.options.max_message_size;
         let (mut items, mut cursor, mut size) = (Vec::new(), None::<String>, 0);
         loop {
-            let params = cursor
-                .iter()
-                .fold(Members::default(), |none, at| none.with("cursor", at));
-            let request = Request::repeatable(method, params);
-            let key = Key {
-                method,
-                selector: cursor,
-            };
+            let mut request = Request::repeatable(method);
+            if let Some(cursor) = &cursor {
+                request = request.with_text(CURSOR, cursor);
+            }
             let read = |text: &str| {
                 let page: Page = reply::result(text)?;
                 let items = page.items.iter().filter_map(|item| read_item(method, item));
-                Ok(Reply::Complete((
-                    Vec::from_iter(items),
-                    page.next_cursor,
-                    text.len(),
-                )))
+                let items = Vec::<T>::from_iter(items);
+                Ok(Reply::Complete((items, page.next_cursor, text.len())))
             };
-            let (page, next, length) = self.cached(key, &request, read).await?.complete()?;
-            items.extend::<Vec<T>>(page);
+            let reply = self.cached(&request, cursor.as_deref(), read).await?;
+            let (page, next, length) = reply.complete()?;
+            items.extend(page);
             size += length;
             let Some(next) = next else {
                 return Ok(items);

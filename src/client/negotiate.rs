@@ -6,47 +6,19 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::connection::{Connection, Request};
+use super::channel::OpenChannel;
+use super::connection::{Connection, ServerDescription};
 use super::error::{ClientError, Result, excerpt};
-use super::hub::Hub;
-use super::transport::OpenLink;
-use super::wire::{self, Members};
-use super::{Transport, reply};
-use crate::Revision;
-use crate::types::{Implementation, ServerCapabilities};
-use crate::wire::{codes, object};
-
-/// What a server says of itself, in either era. None of it is verified.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct ServerDescription {
-    /// Its name and version.
-    pub info: Option<Implementation>,
-    /// What it offers.
-    pub capabilities: ServerCapabilities,
-    /// Its guidance for models.
-    pub instructions: Option<String>,
-    /// The result of `server/discover` or `initialize`, as it came.
-    pub raw: Value,
-}
-
-impl ServerDescription {
-    fn read(raw: Value) -> Self {
-        let info = raw["_meta"]
-            .get(object::result_meta_object::SERVER_INFO.name)
-            .unwrap_or(&raw["serverInfo"]);
-        Self {
-            info: reply::leniently(info.clone()).ok(),
-            capabilities: reply::leniently(raw["capabilities"].clone()).unwrap_or_default(),
-            instructions: raw["instructions"].as_str().map(str::to_owned),
-            raw,
-        }
-    }
-
-    pub(super) fn capability(&self, name: &str) -> &Value {
-        &self.raw["capabilities"][name]
-    }
-}
+use super::reply;
+use super::request::{Param, Request};
+use super::shared::Shared;
+use super::transport::connector::Transport;
+use crate::wire::object::discover_result::SUPPORTED_VERSIONS;
+use crate::wire::object::initialize_request_params::{CAPABILITIES, CLIENT_INFO, PROTOCOL_VERSION};
+use crate::wire::object::unsupported_protocol_version_error_error_data::SUPPORTED;
+use crate::wire::object::{server_capabilities::LOGGING, set_level_request_params::LEVEL};
+use crate::wire::reply::notification;
+use crate::wire::{Revision, codes, method};
 
 enum Era {
     Modern(Box<Connection>),
@@ -54,45 +26,47 @@ enum Era {
     Legacy(Revision),
 }
 
-pub(super) async fn connect(hub: &Arc<Hub>, transport: &Transport) -> Result<Connection> {
-    let link = transport.open(hub)?;
-    let outcome = match hub.options.revision {
-        Some(revision) if !revision.is_modern() => return initialize(hub, &link, revision).await,
+pub(super) async fn connect(shared: &Arc<Shared>, transport: &Transport) -> Result<Connection> {
+    let channel = transport.open(shared)?;
+    let outcome = match shared.options.revision {
+        Some(revision) if !revision.is_modern() => {
+            return initialize(shared, &channel, revision).await;
+        }
         Some(revision) => {
-            return match probe(hub, &link).await? {
+            return match probe(shared, &channel).await? {
                 Era::Modern(connection) => Ok(*connection),
                 Era::Legacy(_) => Err(ClientError::Protocol(format!(
                     "the server does not speak {revision}"
                 ))),
             };
         }
-        None => detect(hub, &link).await,
+        None => detect(shared, &channel).await,
     };
     match outcome {
-        // An older server may exit on hearing anything before `initialize`.
-        Err(_) if !link.is_open() && transport.reopens() && !link.is_http() => {
-            initialize(hub, &transport.open(hub)?, Revision::LATEST_LEGACY).await
+        // An older server may exit if it receives anything before `initialize`.
+        Err(_) if !channel.is_open() && transport.reopens() && !channel.is_http() => {
+            initialize(shared, &transport.open(shared)?, Revision::LATEST_LEGACY).await
         }
         outcome => outcome,
     }
 }
 
-async fn detect(hub: &Arc<Hub>, link: &Arc<OpenLink>) -> Result<Connection> {
-    let mut probe = pin!(probe(hub, link));
-    // HTTP answers every request, so there silence says nothing about the era.
-    let verdict = if link.is_http() {
+async fn detect(shared: &Arc<Shared>, channel: &Arc<OpenChannel>) -> Result<Connection> {
+    let mut probe = pin!(probe(shared, channel));
+    // HTTP answers every request, so a slow answer there says nothing about the era.
+    let probed = if channel.is_http() {
         Ok(probe.as_mut().await)
     } else {
-        timeout(hub.options.probe_timeout, probe.as_mut()).await
+        timeout(shared.options.probe_timeout, probe.as_mut()).await
     };
-    match verdict {
+    match probed {
         Ok(Ok(Era::Modern(connection))) => Ok(*connection),
-        Ok(Ok(Era::Legacy(revision))) => initialize(hub, link, revision).await,
-        Ok(Err(ClientError::TimedOut { .. })) if !link.is_http() => {
-            initialize(hub, link, Revision::LATEST_LEGACY).await
+        Ok(Ok(Era::Legacy(revision))) => initialize(shared, channel, revision).await,
+        Ok(Err(ClientError::TimedOut { .. })) if !channel.is_http() => {
+            initialize(shared, channel, Revision::LATEST_LEGACY).await
         }
         Ok(Err(error)) => Err(error),
-        // Silence is an older server, or any server that is slow to start: the probe may still win.
+        // The server is older or slow to start, so try `initialize` while the probe stays open.
         Err(_) => {
             let mut late = pin!(async {
                 match probe.await {
@@ -101,7 +75,7 @@ async fn detect(hub: &Arc<Hub>, link: &Arc<OpenLink>) -> Result<Connection> {
                 }
             });
             let mut probing = true;
-            let mut handshake = pin!(initialize(hub, link, Revision::LATEST_LEGACY));
+            let mut handshake = pin!(initialize(shared, channel, Revision::LATEST_LEGACY));
             let outcome = loop {
                 tokio::select! {
                     biased;
@@ -120,53 +94,43 @@ async fn detect(hub: &Arc<Hub>, link: &Arc<OpenLink>) -> Result<Connection> {
     }
 }
 
-async fn probe(hub: &Arc<Hub>, link: &Arc<OpenLink>) -> Result<Era> {
-    let request = Request::repeatable("server/discover", Members::default());
-    let mut connection = Connection::new(hub, link, Revision::LATEST);
-    let mut refused = false;
-    loop {
+async fn probe(shared: &Arc<Shared>, channel: &Arc<OpenChannel>) -> Result<Era> {
+    let request = Request::repeatable(method::SERVER_DISCOVER);
+    let (mut revision, mut refused) = (Revision::LATEST, false);
+    while revision.is_modern() {
+        let connection = Connection::new(shared, channel, revision);
         let answer = connection.send(&request).await;
         let error = match answer.and_then(|text| reply::result::<Value>(&text)) {
-            Ok(result) if result["supportedVersions"].is_array() => {
-                let revision = shared_revision(&result["supportedVersions"])?;
+            Ok(result) if result[SUPPORTED_VERSIONS.name].is_array() => {
+                revision = shared_revision(&result[SUPPORTED_VERSIONS.name])?;
                 if !revision.is_modern() {
-                    return Ok(Era::Legacy(revision));
+                    break;
                 }
-                connection = Connection::new(hub, link, revision);
+                let mut connection = Connection::new(shared, channel, revision);
                 connection.server = ServerDescription::read(result);
                 return Ok(Era::Modern(Box::new(connection)));
             }
             Ok(_) => return Ok(Era::Legacy(Revision::LATEST_LEGACY)),
             Err(error) => error,
         };
-        let code = error.code();
-        match &error {
-            ClientError::Rpc(refusal) if code == Some(codes::UNSUPPORTED_VERSION) && !refused => {
+        match (&error, error.code()) {
+            (ClientError::Rpc(refusal), Some(codes::UNSUPPORTED_VERSION)) if !refused => {
                 refused = true;
-                let revision = shared_revision(&json!(refusal.data)["supported"])?;
-                if !revision.is_modern() {
-                    return Ok(Era::Legacy(revision));
-                }
-                connection = Connection::new(hub, link, revision);
+                revision = shared_revision(&json!(refusal.data)[SUPPORTED.name])?;
             }
-            _ if code == Some(codes::UNSUPPORTED_VERSION) => {
-                return Err(error);
-            }
-            _ if matches!(
-                code,
-                Some(codes::HEADER_MISMATCH | codes::MISSING_CAPABILITY)
-            ) =>
-            {
+            (_, Some(codes::UNSUPPORTED_VERSION)) => return Err(error),
+            (_, Some(codes::HEADER_MISMATCH | codes::MISSING_CAPABILITY)) => {
                 return Ok(Era::Modern(Box::new(connection)));
             }
-            ClientError::Rpc(_) | ClientError::Http { .. } | ClientError::Protocol(_)
-                if !error.is_transient() && link.is_open() =>
+            (ClientError::Rpc(_) | ClientError::Http { .. } | ClientError::Protocol(_), _)
+                if !error.is_transient() && channel.is_open() =>
             {
                 return Ok(Era::Legacy(Revision::LATEST_LEGACY));
             }
             _ => return Err(error),
         }
     }
+    Ok(Era::Legacy(revision))
 }
 
 /// The newest of a server's revisions that the client speaks too.
@@ -182,30 +146,38 @@ fn shared_revision(supported: &Value) -> Result<Revision> {
     })
 }
 
-async fn initialize(hub: &Arc<Hub>, link: &Arc<OpenLink>, offer: Revision) -> Result<Connection> {
-    let options = &hub.options;
-    let params = Members::default()
-        .with("protocolVersion", offer.as_str())
-        .with("capabilities", &options.capabilities(offer))
-        .with("clientInfo", &options.info);
-    let request = Request::repeatable("initialize", params);
-    let result: Value = reply::result(&Connection::new(hub, link, offer).send(&request).await?)?;
-    let revision = shared_revision(&json!([result["protocolVersion"]]))?;
-    let mut connection = Connection::new(hub, link, revision);
+async fn initialize(
+    shared: &Arc<Shared>,
+    channel: &Arc<OpenChannel>,
+    offer: Revision,
+) -> Result<Connection> {
+    let options = &shared.options;
+    let (capabilities, info) = (options.capabilities(offer), json!(options.info));
+    let request = Request::repeatable(method::INITIALIZE)
+        .with_text(PROTOCOL_VERSION, offer.as_str())
+        .with(CAPABILITIES, Param::Value(&capabilities))
+        .with(CLIENT_INFO, Param::Value(&info));
+    let result: Value = reply::result(
+        &Connection::new(shared, channel, offer)
+            .send(&request)
+            .await?,
+    )?;
+    let revision = shared_revision(&json!([result[PROTOCOL_VERSION.name]]))?;
+    let mut connection = Connection::new(shared, channel, revision);
     connection.server = ServerDescription::read(result);
-    link.settle(revision);
-    link.tell(wire::notification("notifications/initialized", &json!({})))
-        .await?;
+    channel.set_revision(revision);
+    let initialized = notification(method::NOTIFICATIONS_INITIALIZED, json!({}), revision);
+    channel.send_message(initialized).await?;
     if options.handlers.any() || options.observer.is_some() {
-        link.open_events().await;
+        channel.open_events().await;
     }
     if let Some(level) = &options.log_level
-        && connection.server.capability("logging").is_object()
+        && connection.server.capability(LOGGING.name).is_object()
     {
-        let params = Members::default().with("level", level);
-        connection
-            .send(&Request::repeatable("logging/setLevel", params))
-            .await?;
+        let level = json!(level);
+        let request =
+            Request::repeatable(method::LOGGING_SET_LEVEL).with(LEVEL, Param::Value(&level));
+        connection.send(&request).await?;
     }
     Ok(connection)
 }

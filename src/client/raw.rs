@@ -1,120 +1,20 @@
-//! Messages exactly as written, for testing how a server treats them.
+//! A connection without a handshake, for testing how a server treats exact messages.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::{Value, json};
-
+use super::builder::ClientBuilder;
+use super::channel::OpenChannel;
 use super::error::{ClientError, Result};
-use super::hub::Hub;
-use super::transport::OpenLink;
-use super::{Client, Transport};
-use crate::Revision;
-use crate::wire::{headers, object};
+use super::raw_message::{RawRequest, RawResponse};
+use super::shared::Shared;
+use super::transport::connector::Transport;
+use crate::wire::object::jsonrpc_request::{ID, METHOD};
 
-/// A request to which nothing is added but an id and, on HTTP, the transport's own headers.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct RawRequest {
-    /// The HTTP method.
-    pub verb: String,
-    /// The HTTP headers. Other transports have none, and ignore these.
-    pub headers: Vec<(String, String)>,
-    /// The JSON-RPC message, or null for none.
-    pub message: Value,
-}
-
-impl RawRequest {
-    /// A request with neither `_meta` nor MCP headers.
-    pub fn new(method: &str, params: Value) -> Self {
-        Self {
-            message: json!({"jsonrpc": "2.0", "id": null, "method": method, "params": params}),
-            ..Self::without_body("POST")
-        }
-    }
-
-    /// A well-formed request of the latest revision, from a client with no capabilities.
-    ///
-    /// # Panics
-    ///
-    /// If `params` is neither an object nor null.
-    pub fn modern(method: &str, params: Value) -> Self {
-        let name = headers::name_source(method).and_then(|key| params[key.name].as_str());
-        let name = name.map(|name| headers::encode(name).into_owned());
-        let mut request = Self::new(method, params).header(headers::METHOD, method);
-        request.message["params"]["_meta"][object::request_meta_object::CLIENT_CAPABILITIES.name] =
-            json!({});
-        request
-            .headers
-            .extend(name.map(|name| (headers::NAME.to_owned(), name)));
-        request.version(Revision::LATEST.as_str())
-    }
-
-    /// An HTTP request with no message, such as a GET.
-    pub fn without_body(verb: &str) -> Self {
-        Self {
-            verb: verb.to_owned(),
-            headers: Vec::new(),
-            message: Value::Null,
-        }
-    }
-
-    /// Names a version both in `_meta` and in its header.
-    pub fn version(mut self, version: &str) -> Self {
-        self.message["params"]["_meta"][object::request_meta_object::PROTOCOL_VERSION.name] =
-            version.into();
-        self.header(headers::PROTOCOL_VERSION, version)
-    }
-
-    /// Sets a header, in place of any of that name.
-    pub fn header(self, name: &str, value: &str) -> Self {
-        let mut request = self.without_header(name);
-        request.headers.push((name.to_owned(), value.to_owned()));
-        request
-    }
-
-    /// Removes a header.
-    pub fn without_header(mut self, name: &str) -> Self {
-        self.headers
-            .retain(|(other, _)| !other.eq_ignore_ascii_case(name));
-        self
-    }
-}
-
-/// What came back to a [`RawRequest`].
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct RawResponse {
-    /// The HTTP status, on HTTP.
-    pub status: Option<u16>,
-    /// The HTTP headers, with their names in lower case.
-    pub headers: Vec<(String, String)>,
-    /// The body or line. Of an event stream, the response in it.
-    pub body: String,
-    /// `body` as JSON, or null.
-    pub message: Value,
-}
-
-impl RawResponse {
-    /// The value of a header.
-    pub fn header(&self, name: &str) -> Option<&str> {
-        let found = self
-            .headers
-            .iter()
-            .find(|(other, _)| other.eq_ignore_ascii_case(name));
-        found.map(|(_, value)| value.as_str())
-    }
-
-    /// The code of a JSON-RPC error.
-    pub fn code(&self) -> Option<i64> {
-        self.message["error"]["code"].as_i64()
-    }
-}
-
-/// A new connection or process, on which nothing has been said.
+/// A new connection or process, on which nothing has been sent.
 pub struct RawConnection {
-    hub: Arc<Hub>,
-    link: Arc<OpenLink>,
+    shared: Arc<Shared>,
+    channel: Arc<OpenChannel>,
     timeout: Duration,
 }
 
@@ -123,25 +23,27 @@ impl RawConnection {
     ///
     /// Like all of the client, this needs a Tokio runtime.
     pub fn open(transport: impl Into<Transport>, timeout: Duration) -> Result<Self> {
-        let hub = Hub::new(Client::builder());
-        let link = transport.into().open(&hub)?;
-        Ok(Self { hub, link, timeout })
+        let shared = Shared::new(ClientBuilder::default());
+        let channel = transport.into().open(&shared)?;
+        Ok(Self {
+            shared,
+            channel,
+            timeout,
+        })
     }
 
     /// Sends a request once, and writes the id that it got into its message.
     pub async fn send(&self, request: &mut RawRequest) -> Result<RawResponse> {
-        let id = self.hub.next_id();
+        let id = self.shared.next_id();
         if let Some(message) = request.message.as_object_mut() {
-            message.insert("id".into(), id.into());
+            message.insert(ID.name.into(), id.into());
         }
-        let response = tokio::time::timeout(self.timeout, self.link.raw(id, request)).await;
+        let response = tokio::time::timeout(self.timeout, self.channel.raw(id, request)).await;
+        let method = request.message[METHOD.name].as_str();
         let mut response = response.map_err(|_| ClientError::TimedOut {
-            method: request.message["method"]
-                .as_str()
-                .unwrap_or(&request.verb)
-                .to_owned(),
+            method: method.unwrap_or(&request.verb).to_owned(),
             after: self.timeout,
-            output: self.link.output(),
+            output: self.channel.output(),
         })??;
         response.message = serde_json::from_str(&response.body).unwrap_or_default();
         Ok(response)
@@ -149,12 +51,12 @@ impl RawConnection {
 
     /// The last lines on a child process's standard output that were no messages.
     pub fn junk(&self) -> Vec<String> {
-        self.link.junk()
+        self.channel.junk()
     }
 
     /// Closes the connection and waits for a child process to exit.
     pub async fn close(&self) {
-        self.link.close();
-        self.hub.errands.finish().await;
+        self.channel.close();
+        self.shared.channel_tasks.wait().await;
     }
 }

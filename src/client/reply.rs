@@ -2,17 +2,20 @@
 
 use std::fmt;
 
+use mcp_lathe_schema::tasks::CreateTaskResult;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
 use super::error::{ClientError, Result, excerpt};
-use crate::types;
+use crate::types::{self, CacheScope, InputRequiredResult};
+use crate::wire::object::{self, cacheable_result, call_tool_result, mcp_result};
+use crate::wire::reply::COMPLETE;
 
 /// A result, by its `resultType`.
 pub(super) enum Reply<T> {
     Complete(T),
-    InputRequired(Box<types::InputRequiredResult>),
+    InputRequired(Box<InputRequiredResult>),
     /// With the task's id.
     Task(String),
 }
@@ -37,18 +40,19 @@ pub(super) trait Completed: DeserializeOwned {
 
 impl Completed for types::CallToolResult {
     fn fill(result: &mut Value) {
-        if result["content"].is_null() {
-            result["content"] = json!([]);
+        let content = &mut result[call_tool_result::CONTENT.name];
+        if content.is_null() {
+            *content = json!([]);
         }
     }
 }
 
 impl Completed for types::ReadResourceResult {
     fn fill(result: &mut Value) {
-        result["ttlMs"] = result["ttlMs"].as_u64().unwrap_or(0).into();
-        if result["cacheScope"] != "public" {
-            result["cacheScope"] = json!("private");
-        }
+        let ttl = &mut result[cacheable_result::TTL_MS.name];
+        *ttl = ttl.as_u64().unwrap_or(0).into();
+        let scope = &mut result[cacheable_result::CACHE_SCOPE.name];
+        *scope = json!(CacheScope::deserialize(&*scope).unwrap_or(CacheScope::Private));
     }
 }
 
@@ -71,16 +75,23 @@ pub(super) fn result<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T> {
     }
 }
 
-/// Parses a well-formed, complete result once. Only the rarer kinds are looked at again.
+/// Checks that a reply is no error, and ignores its result.
+pub(super) fn success(text: &str) -> Result<()> {
+    result::<IgnoredAny>(text).map(drop)
+}
+
+/// Reads a result of any `resultType`. The usual one, well-formed and complete, is parsed only once.
 pub(super) fn read<T: Completed>(text: &str) -> Result<Reply<T>> {
     if let Ok(complete) = result(text) {
         return Ok(Reply::Complete(complete));
     }
     let found: Value = result(text)?;
-    let reply = match found["resultType"].as_str() {
-        None | Some("complete") => completed(found).map(Reply::Complete),
-        Some("input_required") => leniently(found).map(Reply::InputRequired),
-        Some("task") => String::deserialize(&found["taskId"]).map(Reply::Task),
+    let reply = match found[mcp_result::RESULT_TYPE.name].as_str() {
+        None | Some(COMPLETE) => completed(found).map(Reply::Complete),
+        Some(InputRequiredResult::RESULT_TYPE) => leniently(found).map(Reply::InputRequired),
+        Some(CreateTaskResult::RESULT_TYPE) => {
+            String::deserialize(&found[object::task::TASK_ID.name]).map(Reply::Task)
+        }
         Some(unknown) => {
             let unknown = excerpt(unknown);
             return Err(ClientError::Protocol(format!(
@@ -105,13 +116,13 @@ pub(super) fn leniently<T: DeserializeOwned>(mut value: Value) -> serde_json::Re
 }
 
 fn drop_nulls(value: &mut Value) {
-    /// Within these, a null is the server's data.
+    /// These members hold arbitrary JSON, in which a null is meaningful.
     const OPAQUE: [&str; 5] = [
-        "_meta",
-        "structuredContent",
-        "inputSchema",
-        "outputSchema",
-        "input",
+        mcp_result::META.name,
+        call_tool_result::STRUCTURED_CONTENT.name,
+        object::tool::INPUT_SCHEMA.name,
+        object::tool::OUTPUT_SCHEMA.name,
+        object::tool_use_content::INPUT.name,
     ];
     match value {
         Value::Array(items) => items.iter_mut().for_each(drop_nulls),

@@ -1,21 +1,25 @@
 //! The client's side of the tasks extension.
 
 use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use mcp_lathe_schema::tasks::{self, GetTaskResult, TaskStatus};
 use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::{Map, Value};
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
 use tokio::time::{Instant, sleep};
 
-use super::Client;
-use super::connection::Request;
+use super::async_util::{DropGuard, backoff};
 use super::error::{ClientError, Result};
-use super::exchange::backoff;
+use super::handle::Client;
 use super::reply;
+use super::request::{Param, Request};
 use crate::types::CallToolResult;
-use crate::wire::codes;
-use mcp_lathe_schema::tasks::{self, GetTaskResult, TaskStatus};
+use crate::wire::object::input_required_task::{INPUT_REQUESTS, POLL_INTERVAL_MS};
+use crate::wire::object::update_task_request_params::{INPUT_RESPONSES, TASK_ID};
+use crate::wire::object::{completed_task::RESULT, failed_task::ERROR};
+use crate::wire::{codes, method};
 
 /// The pause between polls when the server suggests none.
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
@@ -49,31 +53,35 @@ impl Task {
 
     /// Polls once.
     pub async fn get(&self) -> Result<GetTaskResult> {
+        self.poll().await
+    }
+
+    async fn poll<T: DeserializeOwned>(&self) -> Result<T> {
+        let request = self.request(method::TASKS_GET);
         self.client
-            .exchange(&self.request("tasks/get"), |text| reply::result(text))
+            .exchange(&request, |text| reply::result(text))
             .await
     }
 
     /// Answers some of the task's `inputRequests`, by their keys.
     pub async fn update(&self, responses: &Map<String, Value>) -> Result<()> {
         // Servers ignore keys that are already answered, so this is safe to repeat.
-        let mut request = self.request("tasks/update");
-        request.params = request.params.with("inputResponses", responses);
-        self.client.exchange(&request, acknowledgement).await
+        let (request, responses) = (self.request(method::TASKS_UPDATE), json!(responses));
+        let request = request.with(INPUT_RESPONSES, Param::Value(&responses));
+        self.client.exchange(&request, reply::success).await
     }
 
     /// Asks the server to stop the task. It may still end another way.
     pub async fn cancel(&self) -> Result<()> {
-        self.client
-            .exchange(&self.request("tasks/cancel"), acknowledgement)
-            .await
+        let request = self.request(method::TASKS_CANCEL);
+        self.client.exchange(&request, reply::success).await
     }
 
     /// Polls until the task ends, and answers its questions through the client's handlers.
     ///
     /// It waits out a server that is away for less than the client's timeout.
     pub async fn wait(&self) -> Result<CallToolResult> {
-        self.follow(None, &mut false).await
+        self.follow(None, &AtomicBool::new(false)).await
     }
 
     /// Like [`wait`](Self::wait), but a task that nobody waits for any longer is cancelled.
@@ -81,57 +89,38 @@ impl Task {
         self,
         show: Option<&OnStatus<'_>>,
     ) -> Result<CallToolResult> {
-        struct Abandon {
-            task: Task,
-            ended: bool,
-        }
-
-        impl Drop for Abandon {
-            fn drop(&mut self) {
-                if !self.ended {
-                    let task = self.task.clone();
-                    self.task
-                        .client
-                        .0
-                        .hub
-                        .farewells
-                        .spawn(async move { drop(task.cancel().await) });
-                }
+        let ended = AtomicBool::new(false);
+        let _cancel = DropGuard::new(|| {
+            if !ended.load(Ordering::Relaxed) {
+                let task = self.clone();
+                let cancel = async move { drop(task.cancel().await) };
+                self.client.0.shared.pending_sends.spawn(cancel);
             }
-        }
-
-        let mut guard = Abandon {
-            task: self,
-            ended: false,
-        };
-        guard.task.follow(show, &mut guard.ended).await
+        });
+        self.follow(show, &ended).await
     }
 
     async fn follow(
         &self,
         show: Option<&OnStatus<'_>>,
-        ended: &mut bool,
+        ended: &AtomicBool,
     ) -> Result<CallToolResult> {
-        let options = &self.client.0.hub.options;
+        let options = &self.client.0.shared.options;
         let (mut answered, mut rounds, mut shown) = (HashSet::new(), 0, None);
-        let request = self.request("tasks/get");
         loop {
-            let poll = || {
-                self.client
-                    .exchange(&request, |text| reply::result::<Value>(text))
-            };
-            let mut state = self.patiently(poll).await?;
+            let mut state: Value = self.with_retries(|| self.poll()).await?;
             let task = tasks::Task::deserialize(&state).map_err(|error| self.malformed(&error))?;
             let status = Some((task.status, task.status_message.clone()));
             if let Some(show) = show.filter(|_| status != shown) {
                 show(&task);
                 shown = status;
             }
-            *ended = !matches!(task.status, TaskStatus::Working | TaskStatus::InputRequired);
+            let is_running = matches!(task.status, TaskStatus::Working | TaskStatus::InputRequired);
+            ended.store(!is_running, Ordering::Relaxed);
             match task.status {
                 TaskStatus::Working => {}
                 TaskStatus::InputRequired => {
-                    let questions = state["inputRequests"].as_object().into_iter().flatten();
+                    let questions = state[INPUT_REQUESTS.name].as_object().into_iter().flatten();
                     let new = Vec::from_iter(
                         questions.filter(|(key, _)| answered.insert((*key).clone())),
                     );
@@ -141,32 +130,37 @@ impl Task {
                         }
                         rounds += 1;
                         let answers = options.handlers.answer_all(new).await?;
-                        self.patiently(|| self.update(&answers)).await?;
+                        self.with_retries(|| self.update(&answers)).await?;
                     }
                 }
                 TaskStatus::Completed => {
-                    return reply::completed(state["result"].take())
+                    return reply::completed(state[RESULT.name].take())
                         .map_err(|error| self.malformed(&error));
                 }
                 TaskStatus::Failed => {
-                    let error = Deserialize::deserialize(&state["error"]);
+                    let error = Deserialize::deserialize(&state[ERROR.name]);
                     return Err(error.map_or_else(|error| self.malformed(&error), ClientError::Rpc));
                 }
                 TaskStatus::Cancelled => return Err(ClientError::TaskCancelled(self.id.clone())),
             }
-            let suggested = state["pollIntervalMs"].as_u64().map(Duration::from_millis);
+            let suggested = state[POLL_INTERVAL_MS.name]
+                .as_u64()
+                .map(Duration::from_millis);
             sleep(suggested.unwrap_or(POLL_INTERVAL).max(SHORTEST_INTERVAL)).await;
         }
     }
 
-    /// A task outlives a replica, and an outage of the store behind it.
-    async fn patiently<T, F: Future<Output = Result<T>>>(&self, ask: impl Fn() -> F) -> Result<T> {
+    /// Retries for as long as the client's timeout, since a task survives an outage of a replica or store.
+    async fn with_retries<T, F: Future<Output = Result<T>>>(
+        &self,
+        ask: impl Fn() -> F,
+    ) -> Result<T> {
         let (started, mut failures) = (Instant::now(), 0);
         loop {
             match ask().await {
                 Err(error)
                     if (error.is_transient() || error.code() == Some(codes::INTERNAL_ERROR))
-                        && started.elapsed() < self.client.0.hub.options.timeout =>
+                        && started.elapsed() < self.client.0.shared.options.timeout =>
                 {
                     sleep(backoff(failures.min(5))).await;
                     failures += 1;
@@ -177,7 +171,7 @@ impl Task {
     }
 
     fn request(&self, method: &'static str) -> Request<'_> {
-        Request::about(method, "taskId", &self.id)
+        Request::repeatable(method).with_text(TASK_ID, &self.id)
     }
 
     fn malformed(&self, error: &serde_json::Error) -> ClientError {
@@ -186,8 +180,4 @@ impl Task {
             self.id
         ))
     }
-}
-
-fn acknowledgement(text: &str) -> Result<()> {
-    reply::result::<IgnoredAny>(text).map(drop)
 }

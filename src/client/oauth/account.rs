@@ -8,21 +8,21 @@ use reqwest::Url;
 
 use super::discovery::{self, Authority, Challenge};
 use super::grant::{self, Grant};
-use super::redirect::Return;
-use super::registration::{self, Identity};
+use super::redirect::Redirect;
+use super::registration;
+use super::settings::{OAuth, UserAgent};
 use super::store::Store;
-use super::{Agent, OAuth};
 use crate::client::error::Result;
 use crate::util::sync::lock;
 
-/// A client's standing with one server.
+/// The tokens for one server, and the means to renew them.
 pub(in crate::client) struct Account {
     settings: OAuth,
     server: Url,
     store: Option<Store>,
     grant: Mutex<Option<Grant>>,
     /// The token came from the store, so it may have expired before we had it.
-    is_adopted: AtomicBool,
+    is_from_store: AtomicBool,
 }
 
 impl Account {
@@ -34,7 +34,7 @@ impl Account {
             server: server.clone(),
             store,
             grant: Mutex::new(grant),
-            is_adopted: AtomicBool::new(false),
+            is_from_store: AtomicBool::new(false),
         })
     }
 
@@ -44,37 +44,37 @@ impl Account {
             .map(|grant| grant.access_token.clone())
     }
 
-    /// A token that may overcome the refusal, if there is a way to one. `again` is a request that
-    /// has already been given a new token.
+    /// A token that may overcome the refusal, if there is a way to one. `again` says that the
+    /// request has already been retried with a new token.
     pub async fn renew(&self, status: u16, challenge: &str, again: bool) -> Result<Option<String>> {
         let challenge = Challenge::parse(challenge);
         if status == 403 && !challenge.insufficient_scope {
             return Ok(None);
         }
         let held = lock(&self.grant).clone();
-        // Another process may have spent the refresh token, and left its successor.
+        // Another process may have used the refresh token, and stored a newer grant.
         if let Some(stored) = self.store.as_ref().map(Store::load).transpose()?.flatten()
             && held
                 .as_ref()
                 .is_none_or(|held| held.access_token != stored.access_token)
         {
             *lock(&self.grant) = Some(stored);
-            self.is_adopted.store(true, Ordering::Relaxed);
+            self.is_from_store.store(true, Ordering::Relaxed);
             return Ok(self.token());
         }
-        let again = !self.is_adopted.swap(false, Ordering::Relaxed) && again;
-        let attended = !matches!(self.settings.agent, Agent::None);
+        let again = !self.is_from_store.swap(false, Ordering::Relaxed) && again;
+        let attended = !matches!(self.settings.agent, UserAgent::None);
         if !attended && held.is_none() {
             return Ok(None);
         }
 
         let authority = discovery::authority(&self.server, &challenge, &self.settings).await?;
-        // Nothing from one issuer is ever shown to another.
+        // Tokens and credentials are never sent to another issuer than their own.
         let held = held.filter(|grant| grant.issuer == authority.issuer.issuer);
         let covered = held
             .as_ref()
             .is_some_and(|grant| challenge.scopes.is_subset(&grant.scopes));
-        // With nobody to grant more scopes, a fresh token for the old ones is the best to be had.
+        // Without a user to grant more scopes, refreshing the old ones is the only option.
         let may_refresh = status == 401 && (covered || !attended) && !again;
         if let Some(held) = held.as_ref().filter(|_| may_refresh)
             && let Some(refreshed) = grant::refresh(&authority, held).await?
@@ -105,19 +105,10 @@ impl Account {
             scopes.extend(authority.scopes.iter().cloned());
         }
         scopes.extend(self.settings.scopes.iter().cloned());
-        scopes.extend(
-            held.into_iter()
-                .flat_map(|grant| grant.scopes.iter().cloned()),
-        );
-        // On its own, it would replace the issuer's default scopes.
-        if !scopes.is_empty()
-            && authority
-                .issuer
-                .scopes_supported
-                .iter()
-                .flatten()
-                .any(|scope| scope == OFFLINE)
-        {
+        scopes.extend(held.iter().flat_map(|grant| grant.scopes.clone()));
+        let supported = &authority.issuer.scopes_supported;
+        // As the only scope, `offline_access` would replace the issuer's default scopes.
+        if !scopes.is_empty() && supported.iter().flatten().any(|scope| scope == OFFLINE) {
             scopes.insert(OFFLINE.to_owned());
         }
         scopes
@@ -130,13 +121,13 @@ impl Account {
         held: Option<Grant>,
     ) -> Result<Grant> {
         let known = held.and_then(|grant| Some((grant.redirect_uri?, grant.identity)));
-        let way_back =
-            Return::prepare(&self.settings, known.as_ref().map(|(uri, _)| uri.as_str())).await?;
-        let identity: Identity = match known {
-            Some((uri, identity)) if uri == way_back.uri => identity,
-            _ => registration::identify(&self.settings, authority, &way_back.uri).await?,
+        let redirect =
+            Redirect::prepare(&self.settings, known.as_ref().map(|(uri, _)| uri.as_str())).await?;
+        let identity = match known {
+            Some((uri, identity)) if uri == redirect.uri => identity,
+            _ => registration::identify(&self.settings, authority, &redirect.uri).await?,
         };
-        grant::authorize(authority, identity, scopes, way_back).await
+        grant::authorize(authority, identity, scopes, redirect).await
     }
 
     fn keep(&self, grant: Grant) -> Result<Option<String>> {

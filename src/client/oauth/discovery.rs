@@ -8,9 +8,10 @@ use reqwest::{Url, header};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{OAuth, failed};
+use super::settings::{OAuth, failed};
 use crate::client::error::{ClientError, Result, excerpt};
-use crate::client::transport::web;
+use crate::client::web;
+use crate::util::web::{is_loopback, issuer_metadata_urls, shown};
 
 const MAX_DOCUMENT: usize = 1 << 20;
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -70,26 +71,26 @@ pub(super) struct Authority {
     pub resource: String,
     /// The scopes that the server says it needs.
     pub scopes: Vec<String>,
-    pub web: Web,
+    pub web: LoginHttp,
 }
 
 /// Makes the requests of a login, at addresses that a server chose.
 #[derive(Clone, Copy)]
-pub(super) struct Web {
-    /// Only a server on this machine may send the client to this machine.
+pub(super) struct LoginHttp {
+    /// Whether the server is on a loopback address. Only then may it name other loopback addresses.
     local: bool,
 }
 
-impl Web {
+impl LoginHttp {
     pub fn url(self, text: &str) -> Result<Url> {
         let url = Url::parse(text)
             .map_err(|error| failed(format!("{:?} is no URL: {error}", excerpt(text))))?;
-        match (url.scheme(), web::is_loopback(&url)) {
+        match (url.scheme(), is_loopback(&url)) {
             ("https", false) => Ok(url),
             ("http" | "https", true) if self.local => Ok(url),
             (_, true) => Err(failed(format!(
                 "a remote server points to this machine, at {}",
-                web::shown(&url)
+                shown(&url)
             ))),
             _ => Err(failed(format!(
                 "{} is not HTTPS",
@@ -101,28 +102,21 @@ impl Web {
     pub async fn send(self, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>> {
         let url = self.url(&request.uri().to_string())?;
         let (head, body) = request.into_parts();
-        let request = web::client_for(&url)?
+        let mut request = web::client_for(&url)?
             .request(head.method, url.clone())
-            .headers(head.headers);
-        let request = request
+            .headers(head.headers)
             .header(header::USER_AGENT, web::USER_AGENT)
             .timeout(TIMEOUT);
-        let request = if body.is_empty() {
-            request
-        } else {
-            request.body(body)
-        };
-        let answer = request
-            .send()
-            .await
-            .map_err(|error| failed(web::failure(&url, error)))?;
+        if !body.is_empty() {
+            request = request.body(body);
+        }
+        let answer = request.send().await;
+        let answer = answer.map_err(|error| failed(web::failure(&url, error)))?;
         let mut response = Response::new(Vec::new());
         *response.status_mut() = answer.status();
         *response.headers_mut() = answer.headers().clone();
-        *response.body_mut() = web::body(answer, MAX_DOCUMENT)
-            .await
-            .map_err(failed)?
-            .into_bytes();
+        let body = web::body(answer, MAX_DOCUMENT).await.map_err(failed)?;
+        *response.body_mut() = body.into_bytes();
         Ok(response)
     }
 
@@ -147,8 +141,8 @@ pub(super) async fn authority(
     challenge: &Challenge,
     settings: &OAuth,
 ) -> Result<Authority> {
-    let web = Web {
-        local: web::is_loopback(server),
+    let web = LoginHttp {
+        local: is_loopback(server),
     };
     // A token is never fetched for a server that it would reach in the clear.
     web.url(server.as_str())?;
@@ -178,17 +172,14 @@ pub(super) async fn authority(
     if !covers(&metadata.resource, server) {
         return Err(failed(format!(
             "the resource metadata of {} describes another resource, {}",
-            web::shown(server),
+            shown(server),
             excerpt(&metadata.resource)
         )));
     }
     let issuers = &metadata.authorization_servers;
-    let preferred = settings
-        .registered
-        .as_ref()
-        .map(|(issuer, _)| issuer)
-        .filter(|issuer| issuers.contains(issuer));
-    let name = preferred
+    let registered = settings.registered.as_ref().map(|(issuer, _)| issuer);
+    let name = registered
+        .filter(|issuer| issuers.contains(issuer))
         .or(issuers.first())
         .ok_or_else(|| failed("the server names no authorization server"))?;
     Ok(Authority {
@@ -210,11 +201,15 @@ fn covers(resource: &str, server: &Url) -> bool {
     })
 }
 
-async fn issuer(web: Web, name: &str, is_it: impl Fn(&str) -> bool) -> Result<IssuerMetadata> {
-    let candidates = web::issuer_metadata_urls(&web.url(name)?);
+async fn issuer(
+    web: LoginHttp,
+    name: &str,
+    is_expected: impl Fn(&str) -> bool,
+) -> Result<IssuerMetadata> {
+    let candidates = issuer_metadata_urls(&web.url(name)?);
     let metadata: Option<IssuerMetadata> = web.first(&candidates).await?;
     let metadata = metadata.ok_or_else(|| missing("authorization server metadata", &candidates))?;
-    if !is_it(&metadata.issuer) {
+    if !is_expected(&metadata.issuer) {
         let named = excerpt(&metadata.issuer);
         return Err(failed(format!(
             "the metadata of {name} names another issuer, {named}"
@@ -255,7 +250,7 @@ mod tests {
 
     #[test]
     fn a_login_goes_only_to_https_or_from_this_machine_to_this_machine() {
-        let (remote, local) = (Web { local: false }, Web { local: true });
+        let (remote, local) = (LoginHttp { local: false }, LoginHttp { local: true });
         assert!(remote.url("https://auth.test/x").is_ok() && local.url("http://[::1]:1/x").is_ok());
         assert!(
             remote.url("https://127.0.0.1/x").is_err() && remote.url("http://localhost/x").is_err()

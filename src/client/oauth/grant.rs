@@ -1,7 +1,6 @@
 //! The requests to the authorization and token endpoints.
 
 use std::collections::BTreeSet;
-use std::pin::Pin;
 
 use oauth2::basic::{BasicClient, BasicRequestTokenError, BasicTokenResponse};
 use oauth2::{
@@ -12,11 +11,11 @@ use oauth2::{
 use reqwest::Url;
 use serde::{Deserialize, Serialize};
 
-use super::discovery::{Authority, IssuerMetadata, Web};
-use super::failed;
-use super::redirect::{Return, parameter};
-use super::registration::Identity;
+use super::discovery::{Authority, IssuerMetadata, LoginHttp};
+use super::redirect::{Redirect, parameter};
+use super::settings::{Identity, failed};
 use crate::client::error::{ClientError, Result, excerpt};
+use crate::util::BoxFuture;
 
 /// What a login yields. It has no `Debug`, so that it cannot reach a log.
 #[derive(Clone, Serialize, Deserialize)]
@@ -35,9 +34,9 @@ pub(super) struct Grant {
 
 type Client = BasicClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointSet>;
 
-impl AsyncHttpClient<'_> for Web {
+impl AsyncHttpClient<'_> for LoginHttp {
     type Error = ClientError;
-    type Future = Pin<Box<dyn Future<Output = Result<HttpResponse>> + Send>>;
+    type Future = BoxFuture<'static, Result<HttpResponse>>;
 
     fn call(&self, request: HttpRequest) -> Self::Future {
         Box::pin(self.send(request))
@@ -65,21 +64,17 @@ pub(super) async fn authorize(
     authority: &Authority,
     identity: Identity,
     scopes: BTreeSet<String>,
-    way_back: Return,
+    redirect: Redirect,
 ) -> Result<Grant> {
     let issuer = &authority.issuer;
-    if !issuer
-        .code_challenge_methods_supported
-        .iter()
-        .flatten()
-        .any(|method| method == "S256")
-    {
+    let methods = &issuer.code_challenge_methods_supported;
+    if !methods.iter().flatten().any(|method| method == "S256") {
         return Err(failed(format!(
             "{} does not offer PKCE with S256",
             excerpt(&issuer.issuer)
         )));
     }
-    let redirect_uri = way_back.uri.clone();
+    let redirect_uri = redirect.uri.clone();
     let client = client(authority, &identity)?
         .set_redirect_uri(RedirectUrl::new(redirect_uri.clone()).map_err(failed)?);
     let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
@@ -89,10 +84,8 @@ pub(super) async fn authorize(
         .add_extra_param("resource", &authority.resource)
         .set_pkce_challenge(challenge)
         .url();
-    let code = code(
-        &way_back.follow(url.as_str(), state.secret()).await?,
-        issuer,
-    )?;
+    let response = redirect.follow(url.as_str(), state.secret()).await?;
+    let code = code(&response, issuer)?;
     let tokens = client
         .exchange_code(code)
         .set_pkce_verifier(verifier)
@@ -136,7 +129,7 @@ fn code(response: &Url, issuer: &IssuerMetadata) -> Result<AuthorizationCode> {
     Ok(AuthorizationCode::new(code))
 }
 
-/// `None` is a grant that cannot be refreshed, or no longer.
+/// Returns `None` if the grant has no refresh token, or the issuer rejects it.
 pub(super) async fn refresh(authority: &Authority, held: &Grant) -> Result<Option<Grant>> {
     let Some(token) = held.refresh_token.clone().map(RefreshToken::new) else {
         return Ok(None);

@@ -1,4 +1,4 @@
-//! The user's way to the authorization server and back.
+//! Sending the user to the authorization server, and receiving the redirect that follows.
 
 use std::net::Ipv4Addr;
 use std::time::Duration;
@@ -9,23 +9,23 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
-use super::{Agent, OAuth, failed};
+use super::settings::{OAuth, UserAgent, failed};
 use crate::client::error::Result;
 
-const PATIENCE: Duration = Duration::from_secs(10 * 60);
+const LOGIN_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 const MAX_REQUEST: u64 = 64 * 1024;
 
-pub(super) struct Return {
+pub(super) struct Redirect {
     pub uri: String,
-    agent: Agent,
+    agent: UserAgent,
     listener: Option<TcpListener>,
 }
 
-impl Return {
-    /// Takes the port of `earlier` where it can, since that one is already registered.
+impl Redirect {
+    /// Reuses the port of the `earlier` redirect URI if it is free, since that URI is registered.
     pub async fn prepare(settings: &OAuth, earlier: Option<&str>) -> Result<Self> {
         let agent = settings.agent.clone();
-        if let Agent::Custom { redirect_uri, .. } = &agent {
+        if let UserAgent::Custom { redirect_uri, .. } = &agent {
             let uri = redirect_uri.clone();
             return Ok(Self {
                 uri,
@@ -40,10 +40,8 @@ impl Return {
         let listener = TcpListener::bind::<&[std::net::SocketAddr]>(&ports)
             .await
             .map_err(no_port)?;
-        let uri = format!(
-            "http://{}/callback",
-            listener.local_addr().map_err(no_port)?
-        );
+        let address = listener.local_addr().map_err(no_port)?;
+        let uri = format!("http://{address}/callback");
         Ok(Self {
             uri,
             agent,
@@ -54,12 +52,12 @@ impl Return {
     /// Sends the user to `url`, and returns the URL with this `state` at which they come back.
     pub async fn follow(self, url: &str, state: &str) -> Result<Url> {
         match (self.agent, self.listener) {
-            (Agent::Browser(open), Some(listener)) => {
+            (UserAgent::Browser(open), Some(listener)) => {
                 open(url);
-                let arrival = timeout(PATIENCE, arrival(listener, state)).await;
+                let arrival = timeout(LOGIN_TIMEOUT, wait_for_callback(listener, state)).await;
                 arrival.map_err(|_| failed("the browser did not come back within ten minutes"))?
             }
-            (Agent::Custom { visit, .. }, _) => {
+            (UserAgent::Custom { visit, .. }, _) => {
                 let back =
                     Url::parse(&visit(url.to_owned()).await.map_err(failed)?).map_err(failed)?;
                 let ours = parameter(&back, "state").as_deref() == Some(state);
@@ -77,13 +75,13 @@ pub(super) fn parameter(url: &Url, name: &str) -> Option<String> {
         .map(|(_, value)| value.into_owned())
 }
 
-/// Browsers also open connections that they never use, and ask for icons.
-async fn arrival(listener: TcpListener, state: &str) -> Result<Url> {
+/// Serves connections concurrently, since browsers also open unused ones and ask for icons.
+async fn wait_for_callback(listener: TcpListener, state: &str) -> Result<Url> {
     let mut visits = JoinSet::new();
     loop {
         tokio::select! {
             accepted = listener.accept() => {
-                visits.spawn(visit(accepted.map_err(failed)?.0, state.to_owned()));
+                visits.spawn(serve_callback(accepted.map_err(failed)?.0, state.to_owned()));
             }
             Some(visited) = visits.join_next() => if let Ok(Some(url)) = visited {
                 return Ok(url);
@@ -92,15 +90,12 @@ async fn arrival(listener: TcpListener, state: &str) -> Result<Url> {
     }
 }
 
-async fn visit(mut stream: TcpStream, state: String) -> Option<Url> {
+async fn serve_callback(mut stream: TcpStream, state: String) -> Option<Url> {
     let mut lines = BufReader::new((&mut stream).take(MAX_REQUEST)).lines();
     let request_line = lines.next_line().await.ok()??;
     while !lines.next_line().await.ok()??.is_empty() {}
-    let url = Url::parse(&format!(
-        "http://127.0.0.1{}",
-        request_line.split(' ').nth(1)?
-    ))
-    .ok();
+    let target = request_line.split(' ').nth(1)?;
+    let url = Url::parse(&format!("http://127.0.0.1{target}")).ok();
     let url = url.filter(|url| parameter(url, "state").as_ref() == Some(&state));
     let (status, text) = match url {
         Some(_) => (

@@ -2,35 +2,18 @@
 
 use oauth2::http::{Request, header};
 use reqwest::Url;
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::discovery::Authority;
-use super::{OAuth, failed};
+use super::settings::{Identity, OAuth, failed};
 use crate::client::error::{Result, excerpt};
-use crate::client::transport::web;
+use crate::util::web::is_loopback;
 
 const BASIC: &str = "client_secret_basic";
 const POST: &str = "client_secret_post";
 const NONE: &str = "none";
 
-/// A client's credentials, in the words of RFC 7591.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Identity {
-    pub client_id: String,
-    client_secret: Option<String>,
-    token_endpoint_auth_method: Option<String>,
-}
-
 impl Identity {
-    pub fn new(client_id: &str, secret: Option<&str>) -> Self {
-        Self {
-            client_id: client_id.to_owned(),
-            client_secret: secret.map(str::to_owned),
-            token_endpoint_auth_method: None,
-        }
-    }
-
     /// The secret to send, and whether it goes in the body rather than in a header.
     pub fn secret(&self, authority: &Authority) -> Option<(&str, bool)> {
         let method = self.token_endpoint_auth_method.as_deref();
@@ -40,17 +23,11 @@ impl Identity {
     }
 }
 
-/// An issuer that names no methods supports Basic (RFC 8414).
+/// The first of `methods` that the issuer supports. One that names none supports Basic (RFC 8414).
 fn first_supported(authority: &Authority, methods: [&'static str; 3]) -> &'static str {
-    let supported = authority
-        .issuer
-        .token_endpoint_auth_methods_supported
-        .as_deref()
-        .unwrap_or_default();
-    methods
-        .into_iter()
-        .find(|method| supported.iter().any(|other| other == method))
-        .unwrap_or(BASIC)
+    let supported = &authority.issuer.token_endpoint_auth_methods_supported;
+    let is_supported = |method: &&str| supported.iter().flatten().any(|other| other == method);
+    methods.into_iter().find(is_supported).unwrap_or(BASIC)
 }
 
 pub(super) async fn identify(
@@ -79,8 +56,8 @@ pub(super) async fn identify(
             "{issuer} does not register clients on the fly, so it needs a client id"
         ))
     })?;
-    let hosted = Url::parse(redirect_uri)
-        .is_ok_and(|url| url.scheme() == "https" && !web::is_loopback(&url));
+    let hosted =
+        Url::parse(redirect_uri).is_ok_and(|url| url.scheme() == "https" && !is_loopback(&url));
     // No scopes: some issuers hold a client to those it registered, which rules out a step-up.
     let metadata = json!({
         "client_name": settings.name,
@@ -95,10 +72,8 @@ pub(super) async fn identify(
         .body(metadata.to_string().into_bytes());
     let response = authority.web.send(request.map_err(failed)?).await?;
     if !response.status().is_success() {
-        let (status, body) = (
-            response.status(),
-            excerpt(&String::from_utf8_lossy(response.body())),
-        );
+        let status = response.status();
+        let body = excerpt(&String::from_utf8_lossy(response.body()));
         return Err(failed(format!(
             "registration was refused with HTTP {status}: {body}"
         )));

@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use reqwest::Url;
 use serde::{Deserialize, Serialize};
 
-use super::failed;
 use super::grant::Grant;
+use super::settings::failed;
 use crate::client::error::Result;
 use crate::util::lines::trim;
 
@@ -75,8 +75,8 @@ impl Store {
         let folder = path.parent().unwrap_or(&path);
         fs::create_dir_all(folder)?;
         // Other processes add their servers to the same file.
-        let turn = File::create(path.with_added_extension("lock"))?;
-        turn.lock()?;
+        let lock_file = File::create(path.with_added_extension("lock"))?;
+        lock_file.lock()?;
         let mut grants = self.read()?;
         grants.insert(self.server.clone(), grant.clone());
         // A temporary file starts out readable by its owner alone.

@@ -6,9 +6,10 @@ use std::sync::{Arc, Mutex};
 use reqwest::Url;
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 
-use super::web;
 use crate::client::error::{ClientError, Result};
-use crate::client::oauth::{Account, OAuth};
+use crate::client::oauth::account::Account;
+use crate::client::oauth::settings::OAuth;
+use crate::client::web;
 use crate::util::sync::lock;
 
 /// How often one request is sent again with new credentials.
@@ -80,7 +81,7 @@ impl Http {
                 .transpose()?,
             url,
             headers: Mutex::new(headers),
-            context: AtomicU64::new(0),
+            credentials_id: AtomicU64::new(0),
             renewing: tokio::sync::Mutex::default(),
         };
         if let Some(token) = endpoint.account.as_ref().and_then(Account::token) {
@@ -103,18 +104,18 @@ pub(super) fn header_entry(name: &str, value: &str) -> Result<(HeaderName, Heade
     Ok((name, value))
 }
 
-pub(in crate::client) struct Endpoint {
-    pub(super) url: Url,
+pub(super) struct Endpoint {
+    pub url: Url,
     headers: Mutex<HeaderMap>,
-    context: AtomicU64,
+    credentials_id: AtomicU64,
     account: Option<Account>,
     /// Lets requests that are refused together share one login.
     renewing: tokio::sync::Mutex<()>,
 }
 
 impl Endpoint {
-    pub fn context(&self) -> u64 {
-        self.context.load(Ordering::Acquire)
+    pub fn credentials_id(&self) -> u64 {
+        self.credentials_id.load(Ordering::Acquire)
     }
 
     pub fn set_bearer(&self, token: &str) -> Result<()> {
@@ -122,7 +123,7 @@ impl Endpoint {
             header_entry(header::AUTHORIZATION.as_str(), &format!("Bearer {token}"))?;
         let mut headers = lock(&self.headers);
         headers.insert(name, value);
-        self.context.fetch_add(1, Ordering::AcqRel);
+        self.credentials_id.fetch_add(1, Ordering::AcqRel);
         Ok(())
     }
 
@@ -130,21 +131,27 @@ impl Endpoint {
         lock(&self.headers).clone()
     }
 
-    /// Returns once there are other credentials than those of `context`, or else why there are none.
-    pub async fn authorize(&self, refusal: ClientError, context: u64, earlier: u32) -> Result<()> {
+    /// Replaces the credentials with which a request was refused, unless another request already has.
+    /// `retries` counts how often this request has been given new ones.
+    pub async fn authorize(
+        &self,
+        refusal: ClientError,
+        credentials_id: u64,
+        retries: u32,
+    ) -> Result<()> {
         let (Some(account), ClientError::Unauthorized { status, challenge }) =
             (&self.account, &refusal)
         else {
             return Err(refusal);
         };
-        if earlier >= MAX_REFUSALS {
+        if retries >= MAX_REFUSALS {
             return Err(refusal);
         }
-        let _alone = self.renewing.lock().await;
-        if self.context() != context {
+        let _guard = self.renewing.lock().await;
+        if self.credentials_id() != credentials_id {
             return Ok(());
         }
-        match account.renew(*status, challenge, earlier > 0).await? {
+        match account.renew(*status, challenge, retries > 0).await? {
             Some(token) => self.set_bearer(&token),
             None => Err(refusal),
         }

@@ -3,22 +3,26 @@
 use std::collections::{HashMap, VecDeque};
 use std::future::poll_fn;
 use std::io;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
-use serde::de::IgnoredAny;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::{Notify, oneshot};
 use tokio::time::timeout;
 
-use super::{Link, Reader, Writer};
-use crate::client::error::{ClientError, Result, excerpt};
-use crate::client::hub::Hub;
-use crate::client::{reply, wire};
+use crate::client::async_util::DropGuard;
+use crate::client::channel::{Channel, MessageSink, Outgoing};
+use crate::client::error::{ClientError, Result, excerpt, too_large};
+use crate::client::raw_message::{RawRequest, RawResponse};
+use crate::client::reply;
+use crate::client::request::cancellation;
+use crate::client::shared::Shared;
 use crate::util::lines::{Line, LineReader};
 use crate::util::sync::lock;
+use crate::util::{BoxFuture, buffers};
 use crate::wire::codes;
 
 /// A program that prints this many lines in a row and no message is no server.
@@ -32,8 +36,8 @@ const MAX_UNREAD: usize = 64 << 20;
 
 type Waiter = oneshot::Sender<Result<String>>;
 
-pub(in crate::client) struct Pipe {
-    outbox: Mutex<Outbox>,
+pub(super) struct Pipe {
+    queue: Mutex<WriteQueue>,
     /// The requests in flight, or else why there will be no more.
     waiting: Mutex<Result<HashMap<u64, Waiter>, String>>,
     closing: AtomicBool,
@@ -64,23 +68,20 @@ impl Tail {
     }
 }
 
-struct Outbox {
-    writer: Option<Writer>,
+struct WriteQueue {
+    writer: Option<Pin<Box<dyn AsyncWrite + Send>>>,
     unwritten: Vec<u8>,
     written: usize,
-    /// Wakes the task that writes what a caller could not.
+    /// Wakes the task that writes whatever `send` did not write at once.
     waker: Waker,
 }
 
-impl Outbox {
+impl WriteQueue {
     fn poll_drain(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         let writer = self.writer.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
         while self.written < self.unwritten.len() {
-            match ready!(
-                writer
-                    .as_mut()
-                    .poll_write(cx, &self.unwritten[self.written..])
-            )? {
+            let rest = &self.unwritten[self.written..];
+            match ready!(writer.as_mut().poll_write(cx, rest))? {
                 0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
                 count => self.written += count,
             }
@@ -94,16 +95,16 @@ impl Outbox {
 }
 
 impl Pipe {
-    /// `peer` ends when the other end has gone, and says why.
+    /// `peer` makes a future that ends when the server has gone, with the reason.
     pub(super) fn open<F: Future<Output = String> + Send + 'static>(
-        reader: Reader,
-        writer: Writer,
-        hub: &Arc<Hub>,
+        reader: impl AsyncRead + Send + 'static,
+        writer: impl AsyncWrite + Send + 'static,
+        shared: &Arc<Shared>,
         peer: impl FnOnce(Arc<Self>) -> F,
     ) -> Arc<Self> {
         let pipe = Arc::new(Self {
-            outbox: Mutex::new(Outbox {
-                writer: Some(writer),
+            queue: Mutex::new(WriteQueue {
+                writer: Some(Box::pin(writer)),
                 unwritten: Vec::new(),
                 written: 0,
                 waker: Waker::noop().clone(),
@@ -115,41 +116,34 @@ impl Pipe {
             stderr: Mutex::default(),
         });
         let writing = tokio::spawn(pipe.clone().write());
-        let mut reading = tokio::spawn(pipe.clone().read(reader, hub.clone()));
+        let mut reading = tokio::spawn(pipe.clone().read(Box::pin(reader), shared.clone()));
         let (peer, ending) = (peer(pipe.clone()), pipe.clone());
-        hub.errands.spawn(async move {
+        shared.channel_tasks.spawn(async move {
             let reason = peer.await;
-            ending.close();
+            ending.start_closing();
             let _ = timeout(FLUSH_TIMEOUT, &mut reading).await;
             reading.abort();
             writing.abort();
-            lock(&ending.outbox).writer = None;
+            lock(&ending.queue).writer = None;
             ending.end(reason);
         });
         pipe
     }
 
-    pub async fn request(&self, id: u64, message: &[u8], cancellable: bool) -> Result<String> {
-        struct InFlight<'a>(&'a Pipe, u64, bool);
-
-        impl Drop for InFlight<'_> {
-            fn drop(&mut self) {
-                let Self(pipe, id, cancellable) = *self;
-                if pipe.take(id).is_some() && cancellable {
-                    pipe.send(&wire::cancellation(id), true);
-                }
-            }
-        }
-
+    async fn round_trip(&self, id: u64, message: Vec<u8>, cancellable: bool) -> Result<String> {
         let (waiter, reply) = oneshot::channel();
         let alone = match &mut *lock(&self.waiting) {
             Ok(waiting) => waiting.insert(id, waiter).is_none() && waiting.len() == 1,
             Err(reason) => return Err(ClientError::Unreachable(reason.clone())),
         };
-        let in_flight = InFlight(self, id, cancellable);
-        let sent = self.send(message, alone);
+        let cancel = DropGuard::new(|| {
+            if self.take(id).is_some() && cancellable {
+                self.send(&cancellation(id), true);
+            }
+        });
+        let sent = self.send(&message, alone);
         let reply = reply.await;
-        std::mem::forget(in_flight);
+        cancel.disarm();
         match reply {
             Ok(Err(ClientError::Disconnected(reason))) if !sent => {
                 Err(ClientError::Unreachable(reason))
@@ -161,60 +155,42 @@ impl Pipe {
         }
     }
 
-    pub fn tell(&self, message: &[u8]) -> Result<()> {
-        if lock(&self.outbox).unwritten.len() > MAX_UNREAD {
-            return Err(ClientError::Unreachable(
-                "the server does not read its input".into(),
-            ));
-        }
-        self.send(message, true);
-        Ok(())
-    }
-
-    /// A lone message is written by its sender, which spares a switch of tasks. Among others it is
-    /// left to the writing task, which sends all that has gathered in one system call.
+    /// Returns false if the pipe is closed. A message that is `alone` in flight is written at once,
+    /// which saves a task switch. Others are left to the writing task, which batches them.
     fn send(&self, message: &[u8], alone: bool) -> bool {
-        let mut outbox = lock(&self.outbox);
-        if !self.is_open() {
+        let mut queue = lock(&self.queue);
+        if self.is_closing() {
             return false;
         }
-        let idle = outbox.unwritten.is_empty();
-        outbox.unwritten.extend_from_slice(message);
-        outbox.unwritten.push(b'\n');
+        let idle = queue.unwritten.is_empty();
+        queue.unwritten.extend_from_slice(message);
+        queue.unwritten.push(b'\n');
         let mut cx = Context::from_waker(Waker::noop());
-        if idle && !(alone && matches!(outbox.poll_drain(&mut cx), Poll::Ready(Ok(())))) {
-            outbox.waker.wake_by_ref();
+        if idle && !(alone && matches!(queue.poll_drain(&mut cx), Poll::Ready(Ok(())))) {
+            queue.waker.wake_by_ref();
         }
         true
     }
 
     async fn write(self: Arc<Self>) {
         let _: io::Result<()> = poll_fn(|cx| {
-            let mut outbox = lock(&self.outbox);
-            outbox.waker.clone_from(cx.waker());
-            ready!(outbox.poll_drain(cx))?;
-            match &mut outbox.writer {
-                Some(writer) if !self.is_open() => writer.as_mut().poll_shutdown(cx),
+            let mut queue = lock(&self.queue);
+            queue.waker.clone_from(cx.waker());
+            ready!(queue.poll_drain(cx))?;
+            match &mut queue.writer {
+                Some(writer) if self.is_closing() => writer.as_mut().poll_shutdown(cx),
                 _ => Poll::Pending,
             }
         })
         .await;
-        lock(&self.outbox).writer = None;
-        self.close();
+        lock(&self.queue).writer = None;
+        self.start_closing();
     }
 
-    async fn read(self: Arc<Self>, reader: Reader, hub: Arc<Hub>) {
-        struct CloseOnExit(Arc<Pipe>);
-
-        impl Drop for CloseOnExit {
-            fn drop(&mut self) {
-                self.0.close();
-            }
-        }
-
-        let _even_if_an_observer_panics = CloseOnExit(self.clone());
-        let limit = hub.options.max_message_size;
-        let link = Link::Pipe(self.clone());
+    async fn read(self: Arc<Self>, reader: Pin<Box<dyn AsyncRead + Send>>, shared: Arc<Shared>) {
+        // The pipe must close even if a notification handler panics.
+        let _close = DropGuard::new(|| self.start_closing());
+        let limit = shared.options.max_message_size;
         let mut lines = LineReader::new(reader, limit);
         let mut junk_in_a_row = 0;
         while junk_in_a_row < MAX_JUNK {
@@ -223,14 +199,12 @@ impl Pipe {
             }
             while let Some(line) = lines.next() {
                 let Line::Message(line) = line else {
-                    self.fail_all(&format!(
-                        "the server sent a message of more than {limit} bytes"
-                    ));
+                    self.fail_all(&too_large(limit));
                     continue;
                 };
-                let mut settle = |id, text: &str| self.settle(id, text);
+                let on_reply = |id, text: &str| self.on_reply(id, text);
                 if simdutf8::basic::from_utf8(line)
-                    .is_ok_and(|text| hub.receive(text, &link, &mut settle))
+                    .is_ok_and(|text| shared.receive(text, &self, on_reply))
                 {
                     junk_in_a_row = 0;
                 } else {
@@ -239,23 +213,23 @@ impl Pipe {
                 }
             }
         }
-        self.close();
+        self.start_closing();
         self.fail_all("the program prints no MCP messages");
     }
 
-    fn settle(&self, id: Option<u64>, text: &str) {
-        match id.or_else(|| self.sole_unreadable_request(text)) {
-            Some(id) => drop(
-                self.take(id)
-                    .map(|waiter| waiter.send(Ok(crate::util::buffers::copy_of(text)))),
-            ),
-            None => lock(&self.junk).push(text.as_bytes()),
+    fn on_reply(&self, id: Option<u64>, text: &str) {
+        let Some(id) = id.or_else(|| self.sole_unreadable_request(text)) else {
+            return lock(&self.junk).push(text.as_bytes());
+        };
+        if let Some(waiter) = self.take(id) {
+            let _ = waiter.send(Ok(buffers::copy_of(text)));
         }
     }
 
-    /// A server that cannot read a request, say for its size, cannot name it in the error.
+    /// The error for a request that the server cannot read has no id. If only one request is in
+    /// flight, it must be that one.
     fn sole_unreadable_request(&self, text: &str) -> Option<u64> {
-        let code = reply::result::<IgnoredAny>(text).err()?.code()?;
+        let code = reply::success(text).err()?.code()?;
         let waiting = lock(&self.waiting);
         let waiting = waiting.as_ref().ok().filter(|waiting| waiting.len() == 1)?;
         let unreadable = matches!(code, codes::PARSE_ERROR | codes::INVALID_REQUEST);
@@ -266,49 +240,99 @@ impl Pipe {
         lock(&self.waiting).as_mut().ok()?.remove(&id)
     }
 
-    pub fn abandon(&self, id: u64) {
-        self.take(id);
-    }
-
     fn fail_all(&self, reason: &str) {
-        let error = ClientError::Protocol(format!("{reason}{}", self.output()));
+        let error = ClientError::Protocol(format!("{reason}{}", self.quote_output()));
         for (_, waiter) in lock(&self.waiting).iter_mut().flat_map(HashMap::drain) {
             let _ = waiter.send(Err(error.clone()));
         }
     }
 
     fn end(&self, reason: String) {
-        let reason = reason + &self.output();
+        let reason = reason + &self.quote_output();
         let waiting = std::mem::replace(&mut *lock(&self.waiting), Err(reason.clone()));
         for (_, waiter) in waiting.into_iter().flatten() {
             let _ = waiter.send(Err(ClientError::Disconnected(reason.clone())));
         }
     }
 
-    pub fn is_open(&self) -> bool {
-        !self.closing.load(Ordering::Acquire)
+    fn is_closing(&self) -> bool {
+        self.closing.load(Ordering::Acquire)
     }
 
     /// Writes what is waiting, then ends the server's input.
-    pub fn close(&self) {
+    fn start_closing(&self) {
         self.closing.store(true, Ordering::Release);
         self.on_closing.notify_waiters();
-        lock(&self.outbox).waker.wake_by_ref();
+        lock(&self.queue).waker.wake_by_ref();
     }
 
-    pub async fn closed(&self) {
+    pub async fn wait_closed(&self) {
         let notified = pin!(self.on_closing.notified());
-        if self.is_open() {
+        if !self.is_closing() {
             notified.await;
         }
     }
 
-    pub fn output(&self) -> String {
+    fn quote_output(&self) -> String {
         let junk = lock(&self.junk).quote("its stdout held lines that are not MCP");
         junk + &lock(&self.stderr).quote("its stderr ended with")
     }
+}
 
-    pub fn junk(&self) -> Vec<String> {
+impl MessageSink for Arc<Pipe> {
+    fn send_message(&self, message: Vec<u8>) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
+            if lock(&self.queue).unwritten.len() > MAX_UNREAD {
+                let reason = "the server does not read its input";
+                return Err(ClientError::Unreachable(reason.into()));
+            }
+            self.send(&message, true);
+            Ok(())
+        })
+    }
+
+    fn stop_waiting(&self, id: u64) {
+        self.take(id);
+    }
+}
+
+impl Channel for Arc<Pipe> {
+    fn request<'a>(&'a self, outgoing: Outgoing<'a>) -> BoxFuture<'a, Result<String>> {
+        let cancellable = outgoing.request.is_cancellable();
+        Box::pin(self.round_trip(outgoing.id, outgoing.body, cancellable))
+    }
+
+    fn raw<'a>(&'a self, id: u64, request: &'a RawRequest) -> BoxFuture<'a, Result<RawResponse>> {
+        let message = request.message.to_string().into_bytes();
+        Box::pin(async move {
+            Ok(RawResponse {
+                body: self.round_trip(id, message, false).await?,
+                ..RawResponse::default()
+            })
+        })
+    }
+
+    fn is_http(&self) -> bool {
+        false
+    }
+
+    fn is_open(&self) -> bool {
+        !self.is_closing()
+    }
+
+    fn close(&self) {
+        self.start_closing();
+    }
+
+    fn closed(&self) -> BoxFuture<'_, ()> {
+        Box::pin(self.wait_closed())
+    }
+
+    fn output(&self) -> String {
+        self.quote_output()
+    }
+
+    fn junk(&self) -> Vec<String> {
         lock(&self.junk).0.iter().cloned().collect()
     }
 }

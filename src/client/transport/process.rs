@@ -11,12 +11,12 @@ use tokio::time::timeout;
 
 use super::pipe::Pipe;
 use crate::client::error::{ClientError, Result};
-use crate::client::hub::Hub;
+use crate::client::shared::Shared;
 use crate::util::lines::{Line, LineReader};
 use crate::util::sync::lock;
 
 /// How long a server has to exit after its input ends, and again after SIGTERM.
-const GRACE: Duration = Duration::from_secs(2);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_LOG_LINE: usize = 1 << 20;
 
 pub(super) struct Program {
@@ -45,53 +45,48 @@ impl Program {
         }
     }
 
-    pub fn start(&self, hub: &Arc<Hub>) -> Result<Arc<Pipe>> {
+    pub fn start(&self, shared: &Arc<Shared>) -> Result<Arc<Pipe>> {
         let name = self.name.clone();
         let spawned = lock(&self.command).spawn();
         let child = spawned
             .map_err(|error| ClientError::Unreachable(format!("cannot start `{name}`: {error}")))?;
-        let mut group = Group(child);
+        let mut group = ChildGroup(child);
         let piped = "all three streams are piped";
         let stdin = group.0.stdin().take().expect(piped);
         let stdout = group.0.stdout().take().expect(piped);
         let stderr = group.0.stderr().take().expect(piped);
-        Ok(Pipe::open(
-            Box::pin(stdout),
-            Box::pin(stdin),
-            hub,
-            |pipe| async move {
-                let mut logging = tokio::spawn(keep_tail(stderr, pipe.clone()));
-                let status = group.exit(&pipe).await;
-                drop(group);
-                let _ = timeout(GRACE / 4, &mut logging).await;
-                logging.abort();
-                match status {
-                    Ok(status) => format!("`{name}` ended ({status})"),
-                    Err(error) => format!("`{name}` ended: {error}"),
-                }
-            },
-        ))
+        Ok(Pipe::open(stdout, stdin, shared, |pipe| async move {
+            let mut logging = tokio::spawn(log_stderr(stderr, pipe.clone()));
+            let status = group.exit(&pipe).await;
+            drop(group);
+            let _ = timeout(EXIT_TIMEOUT / 4, &mut logging).await;
+            logging.abort();
+            match status {
+                Ok(status) => format!("`{name}` ended ({status})"),
+                Err(error) => format!("`{name}` ended: {error}"),
+            }
+        }))
     }
 }
 
 /// A child with all that it started. Dropping it kills them, as when the runtime shuts down.
-struct Group(Box<dyn ChildWrapper>);
+struct ChildGroup(Box<dyn ChildWrapper>);
 
-impl Group {
-    /// Waits for the child to exit, and presses it to once the pipe is closed.
+impl ChildGroup {
+    /// Waits for the child to exit, and once the pipe is closed, terminates it if it does not.
     async fn exit(&mut self, pipe: &Pipe) -> io::Result<ExitStatus> {
         tokio::select! {
             status = self.leader_exit() => return status,
-            () = pipe.closed() => {}
+            () = pipe.wait_closed() => {}
         }
-        if let Ok(status) = timeout(GRACE, self.leader_exit()).await {
+        if let Ok(status) = timeout(EXIT_TIMEOUT, self.leader_exit()).await {
             return status;
         }
         #[cfg(unix)]
         {
             const SIGTERM: i32 = 15;
             self.0.signal(SIGTERM)?;
-            if let Ok(status) = timeout(GRACE, self.leader_exit()).await {
+            if let Ok(status) = timeout(EXIT_TIMEOUT, self.leader_exit()).await {
                 return status;
             }
         }
@@ -104,14 +99,14 @@ impl Group {
     }
 }
 
-impl Drop for Group {
+impl Drop for ChildGroup {
     fn drop(&mut self) {
         // Fails when nothing is left to kill.
         let _ = self.0.start_kill();
     }
 }
 
-async fn keep_tail(stderr: ChildStderr, pipe: Arc<Pipe>) {
+async fn log_stderr(stderr: ChildStderr, pipe: Arc<Pipe>) {
     let mut lines = LineReader::new(stderr, MAX_LOG_LINE);
     while lines.fill().await.unwrap_or(false) {
         while let Some(line) = lines.next() {

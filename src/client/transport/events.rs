@@ -10,18 +10,18 @@ use sse_core::{SseDecoder, SseEvent};
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
-use super::{COURTESY, Session, challenge};
-use crate::Change;
-use crate::client::error::{ClientError, Result};
-use crate::client::exchange::backoff;
-use crate::client::transport::endpoint::header_entry;
-use crate::client::transport::{Link, web};
+use super::endpoint::header_entry;
+use super::session::{BEST_EFFORT_TIMEOUT, Session, challenge};
+use crate::client::async_util::backoff;
+use crate::client::error::{ClientError, Result, too_large};
+use crate::client::web;
+use crate::wire::Change;
 
 /// How often in a row resuming a stream may bring nothing new.
 const MAX_IDLE_RESUMPTIONS: u32 = 5;
 
 /// An event stream, across its reconnections.
-pub(super) struct Stream {
+pub(super) struct EventStream {
     decoder: SseDecoder,
     retry: Option<Duration>,
 }
@@ -39,7 +39,9 @@ impl Session {
             let broken = match self.read(&mut response, &mut stream, Some(id)).await {
                 Ok(Some(reply)) => {
                     // A connection is reused only once its stream has been read to the end.
-                    tokio::spawn(timeout(COURTESY, async move { response.chunk().await }));
+                    tokio::spawn(timeout(BEST_EFFORT_TIMEOUT, async move {
+                        response.chunk().await
+                    }));
                     return Ok(reply);
                 }
                 Ok(None) => {
@@ -59,10 +61,10 @@ impl Session {
         }
     }
 
-    pub(super) fn stream(&self) -> Stream {
+    pub(super) fn stream(&self) -> EventStream {
         let limit =
-            NonZeroUsize::new(self.hub.options.max_message_size).unwrap_or(NonZeroUsize::MIN);
-        Stream {
+            NonZeroUsize::new(self.shared.options.max_message_size).unwrap_or(NonZeroUsize::MIN);
+        EventStream {
             decoder: SseDecoder::with_limit(limit),
             retry: None,
         }
@@ -72,20 +74,20 @@ impl Session {
     pub(super) async fn read(
         self: &Arc<Self>,
         response: &mut Response,
-        stream: &mut Stream,
+        stream: &mut EventStream,
         awaited: Option<u64>,
     ) -> Result<Option<String>> {
-        let link = Link::Http(self.clone());
+        let limit = self.shared.options.max_message_size;
         let broken = |error| web::failure(&self.endpoint.url, error);
         while let Some(mut chunk) = response.chunk().await.map_err(broken)? {
             while let Some(event) = stream.decoder.next(&mut chunk) {
-                match event.map_err(|_| web::too_large(self.hub.options.max_message_size))? {
+                match event.map_err(|_| ClientError::Protocol(too_large(limit)))? {
                     SseEvent::Retry(wait) => {
                         stream.retry = Some(Duration::from_millis(wait.into()))
                     }
                     SseEvent::Message(event) if event.event == "message" => {
                         let mut reply = None;
-                        self.hub.receive(&event.data, &link, &mut |id, text| {
+                        self.shared.receive(&event.data, self, |id, text| {
                             if awaited.is_some() && (id.is_none() || id == awaited) {
                                 reply = Some(text.to_owned());
                             }
@@ -101,8 +103,8 @@ impl Session {
         Ok(None)
     }
 
-    /// Opens the GET stream, or takes a stream up after its last event.
-    async fn get(&self, stream: &mut Stream) -> Result<Response> {
+    /// Opens the GET stream, or resumes a stream after its last event.
+    async fn get(&self, stream: &mut EventStream) -> Result<Response> {
         stream.decoder.reconnect();
         let mut sent = self.headers();
         if let Some(event) = stream.decoder.last_event_id() {
@@ -119,30 +121,31 @@ impl Session {
         }))
     }
 
-    pub async fn open_events(self: &Arc<Self>) -> bool {
+    /// Opens the GET stream on first use. Returns false if the server offers none.
+    pub async fn open_get_stream(self: &Arc<Self>) -> bool {
         let open = async || {
             let (opened, answer) = oneshot::channel();
             let session = self.clone();
             tokio::spawn(async move {
                 tokio::select! {
-                    () = session.closed() => {}
-                    () = session.keep_events(opened) => {}
+                    () = session.wait_closed() => {}
+                    () = session.keep_get_stream_open(opened) => {}
                 }
             });
-            !matches!(timeout(COURTESY, answer).await, Ok(Err(_)))
+            !matches!(timeout(BEST_EFFORT_TIMEOUT, answer).await, Ok(Err(_)))
         };
         *self.events.get_or_init(open).await
     }
 
-    /// Drops `opened` unused if the server offers no stream.
-    async fn keep_events(self: &Arc<Self>, opened: oneshot::Sender<()>) {
+    /// Signals `opened` once the stream is first open, or drops it if the server offers no stream.
+    async fn keep_get_stream_open(self: &Arc<Self>, opened: oneshot::Sender<()>) {
         let (mut opened, mut stream, mut failures) = (Some(opened), self.stream(), 0);
         loop {
             match self.get(&mut stream).await {
                 Ok(mut response) => {
                     match opened.take() {
                         Some(opened) => drop(opened.send(())),
-                        None => self.hub.publish(&Change::Missed, None),
+                        None => self.shared.publish(&Change::Missed, None),
                     }
                     let _ = self.read(&mut response, &mut stream, None).await;
                     failures = 0;
@@ -152,7 +155,7 @@ impl Session {
                 Err(ClientError::Http { status: 409, .. }) if opened.is_none() => failures += 1,
                 Err(_) if opened.is_some() => return,
                 // The session or its token has expired. A new one brings a new stream.
-                Err(_) => return self.close(),
+                Err(_) => return self.end(),
             }
             sleep(stream.retry.unwrap_or_default().max(backoff(failures + 1))).await;
         }

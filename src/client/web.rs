@@ -2,19 +2,18 @@
 
 use reqwest::{Response, Url};
 
-use crate::client::error::{ClientError, Result};
+use super::error::{ClientError, Result, too_large};
 use crate::util::text::error_chain;
-pub(in crate::client) use crate::util::web::{is_loopback, issuer_metadata_urls, shown};
+use crate::util::web::shown;
 
-pub(in crate::client) fn client_for(url: &Url) -> Result<reqwest::Client> {
+pub(super) fn client_for(url: &Url) -> Result<reqwest::Client> {
     crate::util::web::client_for(url).map_err(|error| ClientError::Usage(error_chain(&error)))
 }
 
-pub(in crate::client) const USER_AGENT: &str =
-    concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
+pub(super) const USER_AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
 
-/// Tells a request that never left from one that may have arrived.
-pub(in crate::client) fn failure(url: &Url, error: reqwest::Error) -> ClientError {
+/// `Unreachable` if the request was never sent, and `Disconnected` if it may have arrived.
+pub(super) fn failure(url: &Url, error: reqwest::Error) -> ClientError {
     let unsent = error.is_connect() || error.is_builder();
     let (url, reason) = (shown(url), error_chain(&error.without_url()));
     if unsent {
@@ -24,17 +23,11 @@ pub(in crate::client) fn failure(url: &Url, error: reqwest::Error) -> ClientErro
     }
 }
 
-pub(in crate::client) fn too_large(limit: usize) -> ClientError {
-    ClientError::Protocol(format!(
-        "the server sent a message of more than {limit} bytes"
-    ))
-}
-
-pub(in crate::client) async fn body(mut response: Response, limit: usize) -> Result<String> {
+pub(super) async fn body(mut response: Response, limit: usize) -> Result<String> {
     let body = crate::util::web::body(&mut response, limit).await;
     let body = body
         .map_err(|error| failure(response.url(), error))?
-        .ok_or_else(|| too_large(limit))?;
+        .ok_or_else(|| ClientError::Protocol(too_large(limit)))?;
     String::from_utf8(body).or_else(|broken| match response.status().is_success() {
         true => Err(ClientError::Protocol(
             "the server's reply is not UTF-8".into(),
