@@ -37,14 +37,14 @@ impl TaskTracker {
 }
 
 /// Runs a function when it is dropped, such as by a cancelled future, unless it is disarmed first.
-pub(super) struct DropGuard<F: FnMut()>(Option<F>);
+pub(super) struct DropGuard<F: FnMut()>(pub Option<F>);
 
 impl<F: FnMut()> DropGuard<F> {
     pub fn new(cleanup: F) -> Self {
         Self(Some(cleanup))
     }
 
-    pub fn disarm(mut self) {
+    pub fn disarm(&mut self) {
         self.0 = None;
     }
 }

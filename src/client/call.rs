@@ -132,37 +132,37 @@ impl<'a> Call<'a> {
 
     /// Runs the call as far as its result or its task, which is left running.
     pub async fn start(self) -> Result<Started> {
-        let definition = self.client.tool_info(&self.name).await?;
-        Ok(match self.begin(&definition).await? {
-            Ok(result) => Started::Done(Box::new(self.validated(result, &definition).await?)),
+        let info = self.client.tool_info(&self.name).await?;
+        Ok(match self.begin(&info).await? {
+            Ok(result) => Started::Done(Box::new(self.validated(result, &info).await?)),
             Err(id) => Started::Task(self.client.task(id)),
         })
     }
 
     async fn finish(self) -> Result<CallToolResult> {
-        let definition = self.client.tool_info(&self.name).await?;
-        let result = match self.begin(&definition).await? {
+        let info = self.client.tool_info(&self.name).await?;
+        let result = match self.begin(&info).await? {
             Ok(result) => result,
             Err(id) => {
                 let task = self.client.task(id);
-                Box::pin(task.follow_or_cancel(self.on_status.as_deref())).await?
+                Box::pin(task.follow(self.on_status.as_deref(), true)).await?
             }
         };
-        self.validated(result, &definition).await
+        self.validated(result, &info).await
     }
 
-    /// Sends the call and answers its questions. The inner `Err` is the id of a task that the server made.
-    async fn begin(&self, definition: &ToolInfo) -> Result<Result<CallToolResult, String>> {
+    /// Sends the call and answers its questions. The inner `Err` is the id of a task.
+    async fn begin(&self, info: &ToolInfo) -> Result<Result<CallToolResult, String>> {
         let client = self.client;
         let arguments = self.arguments.as_ref().map_err(Clone::clone)?;
-        let trusted = client.0.shared.options.trust_hints && definition.claims_repeatable;
+        let trusted = client.0.shared.options.trust_hints && info.claims_repeatable;
         let mut request = Request {
             method: method::TOOLS_CALL,
             params: vec![
                 (NAME.name, Param::Text(&self.name)),
                 (ARGUMENTS.name, Param::Json(arguments)),
             ],
-            param_headers: definition.param_headers(arguments),
+            param_headers: info.param_headers(arguments),
             meta: self.meta.as_ref(),
             repeatable: self.repeatable || trusted,
             timeout: self.timeout,

@@ -2,6 +2,7 @@
 
 use std::future::ready;
 use std::ops::Deref;
+use std::time::Duration;
 
 use super::error::{ClientError, Result};
 use super::raw_message::{RawRequest, RawResponse};
@@ -76,6 +77,16 @@ pub(super) trait Channel: MessageSink {
 
 /// Closes a channel when dropped, though background tasks may still refer to it.
 pub(super) struct OpenChannel(pub Box<dyn Channel>);
+
+impl OpenChannel {
+    pub fn timed_out(&self, method: &str, after: Duration) -> ClientError {
+        ClientError::TimedOut {
+            method: method.to_owned(),
+            after,
+            output: self.output(),
+        }
+    }
+}
 
 impl Deref for OpenChannel {
     type Target = dyn Channel;

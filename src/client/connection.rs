@@ -89,14 +89,12 @@ impl Connection {
 
     /// Returns the text of the reply, after any login that the server demands.
     pub async fn send(&self, request: &Request<'_>) -> Result<String> {
-        let mut retries = 0;
+        let (channel, mut retries) = (&self.channel, 0);
         loop {
-            let credentials_id = self.channel.credentials_id();
+            let credentials_id = channel.credentials_id();
             match self.attempt(request).await {
                 Err(refusal @ ClientError::Unauthorized { .. }) => {
-                    self.channel
-                        .authorize(refusal, credentials_id, retries)
-                        .await?;
+                    channel.authorize(refusal, credentials_id, retries).await?;
                     retries += 1;
                 }
                 outcome => return outcome,
@@ -138,15 +136,13 @@ impl Connection {
                     return outcome;
                 }
                 () = &mut timer => {
-                    last_activity = last_activity.max(self.shared.last_handler_activity().unwrap_or(last_activity));
-                    let left = timeout.saturating_sub(last_activity.elapsed());
+                    let answered = self.shared.last_handler_activity();
+                    let idle = last_activity.max(answered.unwrap_or(started)).elapsed();
+                    let left = timeout.saturating_sub(idle);
                     let left = left.min(options.longest_wait.saturating_sub(started.elapsed()));
                     if left.is_zero() {
-                        return Err(ClientError::TimedOut {
-                            method: request.method.to_owned(),
-                            after: if last_activity.elapsed() < timeout { options.longest_wait } else { timeout },
-                            output: self.channel.output(),
-                        });
+                        let after = if idle < timeout { options.longest_wait } else { timeout };
+                        return Err(self.channel.timed_out(request.method, after));
                     }
                     timer.set(sleep(left));
                 }

@@ -1,18 +1,23 @@
-//! Following a list through its pages.
+//! Listing what a server offers, page by page. Listing tools also fills the catalog.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
+use mcp_lathe_schema::contract::Contract;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use serde_json::value::RawValue;
+use tokio::time::Instant;
 
+use super::catalog::ToolInfo;
 use super::error::{ClientError, Result, excerpt};
 use super::handle::Client;
 use super::reply::{self, Reply};
 use super::request::Request;
-use crate::types::{Prompt, Resource, ResourceTemplate};
+use crate::types::{Prompt, Resource, ResourceTemplate, Tool};
 use crate::util::sync::lock;
-use crate::wire::object::{self, paginated_request_params::CURSOR};
+use crate::wire::object::{self, paginated_request_params::CURSOR, paginated_result::NEXT_CURSOR};
 use crate::wire::{codes, method};
 
 /// Ends a list whose cursors never repeat and never stop.
@@ -71,7 +76,7 @@ impl ListKind {
     }
 }
 
-/// Any list's page, with the items still as text so that a malformed one spoils no other.
+/// Any list's page, with the items still as text so that a malformed one can be skipped.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Page<'a> {
@@ -87,6 +92,52 @@ struct Page<'a> {
 }
 
 impl Client {
+    /// Every tool. On HTTP, those whose `x-mcp-header` breaks the spec's rules are left out.
+    pub async fn list_tools(&self) -> Result<Vec<Tool>> {
+        let catalog = &self.0.shared.catalog;
+        let (epoch, credentials_id) = (lock(catalog).epoch, self.0.transport.credentials_id());
+        let (mut tools, refusal) = match self.list::<Tool>(ListKind::Tools).await {
+            Ok(tools) => (tools, None),
+            // A server may take calls and yet refuse to list.
+            Err(error @ ClientError::Rpc(_)) if !error.is_transient() => (Vec::new(), Some(error)),
+            Err(error) => return Err(error),
+        };
+        let connection = self.current();
+        let uses_headers = connection.channel.is_http() && connection.revision.is_modern();
+        let mut infos = HashMap::with_capacity(tools.len());
+        tools.retain(|tool| match ToolInfo::of(tool, uses_headers) {
+            Ok(info) => {
+                infos.insert(tool.name.clone(), Arc::new(info));
+                true
+            }
+            Err(reason) => {
+                tracing::warn!(tool = ?tool.name, ?reason, "left a tool out of the list");
+                false
+            }
+        });
+        let mut catalog = lock(catalog);
+        catalog.tools = infos;
+        catalog.listed = (catalog.epoch == epoch).then(|| (Instant::now(), credentials_id));
+        refusal.map_or(Ok(tools), Err)
+    }
+
+    /// What the catalog knows of a tool. Lists the tools first if the catalog is stale.
+    pub(super) async fn tool_info(&self, name: &str) -> Result<Arc<ToolInfo>> {
+        let catalog = &self.0.shared.catalog;
+        let fresh = || lock(catalog).get_fresh(name, self.0.transport.credentials_id());
+        if let Some(info) = fresh() {
+            return Ok(info);
+        }
+        let _guard = self.0.listing.lock().await;
+        if let Some(info) = fresh() {
+            return Ok(info);
+        }
+        match Box::pin(self.list_tools()).await {
+            Ok(_) | Err(ClientError::Rpc(_)) => Ok(lock(catalog).get(name)),
+            Err(error) => Err(error),
+        }
+    }
+
     /// Every prompt.
     pub async fn list_prompts(&self) -> Result<Vec<Prompt>> {
         self.list(ListKind::Prompts).await
@@ -115,6 +166,28 @@ impl Client {
             }
             outcome => outcome,
         }
+    }
+
+    /// What the server said on connecting and everything that it lists, as a contract file holds it.
+    pub async fn contract(&self) -> Result<Contract> {
+        let server = self.server();
+        let mut contract = Contract::new(&server.raw);
+        for kind in ListKind::ALL {
+            if server.capability(kind.capability()).is_null() {
+                continue;
+            }
+            // The first page carries the cache hints, which a list of items lacks.
+            let mut page = match self.request(kind.method(), Value::Null).await {
+                // Many servers declare resources and yet have no method for templates.
+                Err(error) if error.code() == Some(codes::METHOD_NOT_FOUND) => continue,
+                page => page?,
+            };
+            if page[NEXT_CURSOR.name].is_string() {
+                page[kind.member()] = self.list::<Value>(kind).await?.into();
+            }
+            contract.add_page(&page);
+        }
+        Ok(contract)
     }
 
     async fn pages<T: DeserializeOwned>(

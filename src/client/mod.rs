@@ -62,15 +62,11 @@ mod methods;
 
 mod lists;
 
-mod tools;
-
 mod tasks;
 
 mod call;
 
 mod subscription;
-
-mod contract;
 
 mod raw;
 

@@ -28,21 +28,17 @@ enum Era {
 
 pub(super) async fn connect(shared: &Arc<Shared>, transport: &Transport) -> Result<Connection> {
     let channel = transport.open(shared)?;
-    let outcome = match shared.options.revision {
-        Some(revision) if !revision.is_modern() => {
+    if let Some(revision) = shared.options.revision {
+        if !revision.is_modern() {
             return initialize(shared, &channel, revision).await;
         }
-        Some(revision) => {
-            return match probe(shared, &channel).await? {
-                Era::Modern(connection) => Ok(*connection),
-                Era::Legacy(_) => Err(ClientError::Protocol(format!(
-                    "the server does not speak {revision}"
-                ))),
-            };
-        }
-        None => detect(shared, &channel).await,
-    };
-    match outcome {
+        let Era::Modern(connection) = probe(shared, &channel).await? else {
+            let reason = format!("the server does not speak {revision}");
+            return Err(ClientError::Protocol(reason));
+        };
+        return Ok(*connection);
+    }
+    match detect(shared, &channel).await {
         // An older server may exit if it receives anything before `initialize`.
         Err(_) if !channel.is_open() && transport.reopens() && !channel.is_http() => {
             initialize(shared, &transport.open(shared)?, Revision::LATEST_LEGACY).await
@@ -68,27 +64,20 @@ async fn detect(shared: &Arc<Shared>, channel: &Arc<OpenChannel>) -> Result<Conn
         Ok(Err(error)) => Err(error),
         // The server is older or slow to start, so try `initialize` while the probe stays open.
         Err(_) => {
-            let mut late = pin!(async {
-                match probe.await {
-                    Ok(Era::Modern(connection)) => Some(*connection),
-                    _ => None,
-                }
-            });
-            let mut probing = true;
             let mut handshake = pin!(initialize(shared, channel, Revision::LATEST_LEGACY));
-            let outcome = loop {
-                tokio::select! {
-                    biased;
-                    modern = &mut late, if probing => match modern {
-                        Some(connection) => return Ok(connection),
-                        None => probing = false,
+            tokio::select! {
+                biased;
+                probed = &mut probe => match probed {
+                    Ok(Era::Modern(connection)) => Ok(*connection),
+                    _ => handshake.await,
+                },
+                outcome = &mut handshake => match outcome {
+                    Err(refusal @ ClientError::Rpc(_)) => match probe.await {
+                        Ok(Era::Modern(connection)) => Ok(*connection),
+                        _ => Err(refusal),
                     },
-                    outcome = &mut handshake => break outcome,
-                }
-            };
-            match outcome {
-                Err(refusal @ ClientError::Rpc(_)) if probing => late.await.ok_or(refusal),
-                outcome => outcome,
+                    outcome => outcome,
+                },
             }
         }
     }
@@ -102,7 +91,7 @@ async fn probe(shared: &Arc<Shared>, channel: &Arc<OpenChannel>) -> Result<Era> 
         let answer = connection.send(&request).await;
         let error = match answer.and_then(|text| reply::result::<Value>(&text)) {
             Ok(result) if result[SUPPORTED_VERSIONS.name].is_array() => {
-                revision = shared_revision(&result[SUPPORTED_VERSIONS.name])?;
+                revision = common_revision(&result[SUPPORTED_VERSIONS.name])?;
                 if !revision.is_modern() {
                     break;
                 }
@@ -116,7 +105,7 @@ async fn probe(shared: &Arc<Shared>, channel: &Arc<OpenChannel>) -> Result<Era> 
         match (&error, error.code()) {
             (ClientError::Rpc(refusal), Some(codes::UNSUPPORTED_VERSION)) if !refused => {
                 refused = true;
-                revision = shared_revision(&json!(refusal.data)[SUPPORTED.name])?;
+                revision = common_revision(&json!(refusal.data)[SUPPORTED.name])?;
             }
             (_, Some(codes::UNSUPPORTED_VERSION)) => return Err(error),
             (_, Some(codes::HEADER_MISMATCH | codes::MISSING_CAPABILITY)) => {
@@ -134,7 +123,7 @@ async fn probe(shared: &Arc<Shared>, channel: &Arc<OpenChannel>) -> Result<Era> 
 }
 
 /// The newest of a server's revisions that the client speaks too.
-fn shared_revision(supported: &Value) -> Result<Revision> {
+fn common_revision(supported: &Value) -> Result<Revision> {
     let names = supported.as_array().into_iter().flatten();
     let shared = names.filter_map(|name| name.as_str()?.parse().ok()).max();
     shared.ok_or_else(|| {
@@ -162,7 +151,7 @@ async fn initialize(
             .send(&request)
             .await?,
     )?;
-    let revision = shared_revision(&json!([result[PROTOCOL_VERSION.name]]))?;
+    let revision = common_revision(&json!([result[PROTOCOL_VERSION.name]]))?;
     let mut connection = Connection::new(shared, channel, revision);
     connection.server = ServerDescription::read(result);
     channel.set_revision(revision);

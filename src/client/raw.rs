@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::builder::ClientBuilder;
 use super::channel::OpenChannel;
-use super::error::{ClientError, Result};
+use super::error::Result;
 use super::raw_message::{RawRequest, RawResponse};
 use super::shared::Shared;
 use super::transport::connector::Transport;
@@ -40,11 +40,8 @@ impl RawConnection {
         }
         let response = tokio::time::timeout(self.timeout, self.channel.raw(id, request)).await;
         let method = request.message[METHOD.name].as_str();
-        let mut response = response.map_err(|_| ClientError::TimedOut {
-            method: method.unwrap_or(&request.verb).to_owned(),
-            after: self.timeout,
-            output: self.channel.output(),
-        })??;
+        let method = method.unwrap_or(&request.verb);
+        let mut response = response.map_err(|_| self.channel.timed_out(method, self.timeout))??;
         response.message = serde_json::from_str(&response.body).unwrap_or_default();
         Ok(response)
     }

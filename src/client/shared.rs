@@ -74,9 +74,9 @@ impl Shared {
 
     /// When a handler was last answering the server. Timeouts count from then.
     pub fn last_handler_activity(&self) -> Option<Instant> {
-        let mut running_handlers = lock(&self.running_handlers);
-        running_handlers.retain(|_, handler| !handler.is_finished());
-        if running_handlers.is_empty() {
+        let mut running = lock(&self.running_handlers);
+        running.retain(|_, handler| !handler.is_finished());
+        if running.is_empty() {
             *lock(&self.last_answer)
         } else {
             Some(Instant::now())
@@ -127,7 +127,7 @@ impl Shared {
                 if let Some(sender) = token.and_then(|id| lock(&self.progress).get(&id).cloned())
                     && let Ok(progress) = reply::leniently(params.clone())
                 {
-                    // The queue is full only if the caller is far behind, so the report can be dropped.
+                    // A caller whose queue is full is far behind, and can do without this report.
                     let _ = sender.try_send(progress);
                 }
             }
@@ -136,9 +136,7 @@ impl Shared {
                 if let Some(handler) = lock(&self.running_handlers).remove(&id.to_string()) {
                     handler.abort();
                 } else if let Some(id) = id.as_u64()
-                    && lock(&self.listeners)
-                        .iter()
-                        .any(|listener| listener.has_id(id))
+                    && lock(&self.listeners).iter().any(|it| it.has_id(id))
                 {
                     sink.stop_waiting(id);
                 }
@@ -168,7 +166,8 @@ impl Shared {
         }
     }
 
-    /// Forgets what a change makes stale, then tells one subscription, or all that asked for it.
+    /// Drops what a change makes stale from the cache, then notifies one subscription, or all
+    /// that asked for it.
     pub fn publish(&self, change: &Change, subscription: Option<u64>) {
         self.invalidate(change);
         for listener in lock(&self.listeners).iter() {
@@ -197,9 +196,9 @@ impl Shared {
     /// Answers a request from an older server.
     fn answer(self: &Arc<Self>, request: Message, sink: impl MessageSink + 'static) {
         let id = json!(request.id).to_string();
-        let mut running_handlers = lock(&self.running_handlers);
-        running_handlers.retain(|_, handler| !handler.is_finished());
-        if running_handlers.len() >= MAX_RUNNING_HANDLERS || running_handlers.contains_key(&id) {
+        let mut running = lock(&self.running_handlers);
+        running.retain(|_, handler| !handler.is_finished());
+        if running.len() >= MAX_RUNNING_HANDLERS || running.contains_key(&id) {
             tracing::warn!("the server sends requests faster than they are answered; dropped one");
             return;
         }
@@ -227,6 +226,6 @@ impl Shared {
                 tracing::warn!("cannot answer the server's request: {error}");
             }
         });
-        running_handlers.insert(key, handler.abort_handle());
+        running.insert(key, handler.abort_handle());
     }
 }

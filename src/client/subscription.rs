@@ -55,13 +55,16 @@ impl Client {
         tokio::select! {
             biased;
             agreed = agreed => if agreed.is_err() {
-                let (method, output) = (method::SUBSCRIPTIONS_LISTEN.into(), self.current().channel.output());
-                return Err(ClientError::TimedOut { method, after, output });
+                return Err(self.current().channel.timed_out(method::SUBSCRIPTIONS_LISTEN, after));
             },
             end = &mut subscription.task => return Err(end.unwrap_or_else(stopped)),
         }
         Ok(subscription)
     }
+}
+
+fn disconnected() -> ClientError {
+    ClientError::Disconnected("the connection has ended".into())
 }
 
 fn stopped(error: tokio::task::JoinError) -> ClientError {
@@ -132,16 +135,11 @@ async fn keep_open(client: Client, listener: Arc<Listener>) -> ClientError {
                     "the server ended the subscription without acknowledging it".into(),
                 );
             }
-            Ok(()) if !reopens => {
-                return ClientError::Disconnected("the connection has ended".into());
-            }
+            Ok(()) if !reopens => return disconnected(),
             _ => {}
         }
-        failures = if opened.elapsed() < STABLE_AFTER {
-            failures + 1
-        } else {
-            0
-        };
+        let was_stable = opened.elapsed() >= STABLE_AFTER;
+        failures = if was_stable { 0 } else { failures + 1 };
         sleep(backoff(failures)).await;
     }
 }
@@ -157,7 +155,7 @@ async fn listen(connection: &Connection, listener: &Listener) -> Result<()> {
     tokio::select! {
         biased;
         reply = connection.send(&request) => reply::success(&reply?),
-        () = connection.channel.closed() => Err(ClientError::Disconnected("the connection has ended".into())),
+        () = connection.channel.closed() => Err(disconnected()),
     }
 }
 
@@ -184,9 +182,8 @@ async fn subscribe(connection: &Connection, listener: &Listener) -> Result<()> {
             reply::success(&connection.send(&request).await?)?;
         }
     }
-    connection
-        .shared
-        .acknowledge(listener, changes_in(filter_of(&granted)));
+    let granted = changes_in(filter_of(&granted));
+    connection.shared.acknowledge(listener, granted);
     connection.channel.closed().await;
     Ok(())
 }

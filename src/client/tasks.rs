@@ -1,7 +1,6 @@
 //! The client's side of the tasks extension.
 
 use std::collections::HashSet;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use mcp_lathe_schema::tasks::{self, GetTaskResult, TaskStatus};
@@ -81,30 +80,21 @@ impl Task {
     ///
     /// It waits out a server that is away for less than the client's timeout.
     pub async fn wait(&self) -> Result<CallToolResult> {
-        self.follow(None, &AtomicBool::new(false)).await
+        self.follow(None, false).await
     }
 
-    /// Like [`wait`](Self::wait), but a task that nobody waits for any longer is cancelled.
-    pub(super) async fn follow_or_cancel(
-        self,
-        show: Option<&OnStatus<'_>>,
-    ) -> Result<CallToolResult> {
-        let ended = AtomicBool::new(false);
-        let _cancel = DropGuard::new(|| {
-            if !ended.load(Ordering::Relaxed) {
-                let task = self.clone();
-                let cancel = async move { drop(task.cancel().await) };
-                self.client.0.shared.pending_sends.spawn(cancel);
-            }
-        });
-        self.follow(show, &ended).await
-    }
-
-    async fn follow(
+    /// As [`wait`](Self::wait). With `cancels`, the task is cancelled if the wait ends before it does.
+    pub(super) async fn follow(
         &self,
         show: Option<&OnStatus<'_>>,
-        ended: &AtomicBool,
+        cancels: bool,
     ) -> Result<CallToolResult> {
+        let cancel = || {
+            let task = self.clone();
+            let cancel = async move { drop(task.cancel().await) };
+            self.client.0.shared.pending_sends.spawn(cancel);
+        };
+        let mut guard = DropGuard(cancels.then_some(cancel));
         let options = &self.client.0.shared.options;
         let (mut answered, mut rounds, mut shown) = (HashSet::new(), 0, None);
         loop {
@@ -115,8 +105,9 @@ impl Task {
                 show(&task);
                 shown = status;
             }
-            let is_running = matches!(task.status, TaskStatus::Working | TaskStatus::InputRequired);
-            ended.store(!is_running, Ordering::Relaxed);
+            if !matches!(task.status, TaskStatus::Working | TaskStatus::InputRequired) {
+                guard.disarm();
+            }
             match task.status {
                 TaskStatus::Working => {}
                 TaskStatus::InputRequired => {
@@ -143,14 +134,13 @@ impl Task {
                 }
                 TaskStatus::Cancelled => return Err(ClientError::TaskCancelled(self.id.clone())),
             }
-            let suggested = state[POLL_INTERVAL_MS.name]
-                .as_u64()
-                .map(Duration::from_millis);
-            sleep(suggested.unwrap_or(POLL_INTERVAL).max(SHORTEST_INTERVAL)).await;
+            let suggested = state[POLL_INTERVAL_MS.name].as_u64();
+            let interval = suggested.map_or(POLL_INTERVAL, Duration::from_millis);
+            sleep(interval.max(SHORTEST_INTERVAL)).await;
         }
     }
 
-    /// Retries for as long as the client's timeout, since a task survives an outage of a replica or store.
+    /// Retries until the client's timeout, since a task survives an outage of a replica or store.
     async fn with_retries<T, F: Future<Output = Result<T>>>(
         &self,
         ask: impl Fn() -> F,
@@ -175,9 +165,7 @@ impl Task {
     }
 
     fn malformed(&self, error: &serde_json::Error) -> ClientError {
-        ClientError::Protocol(format!(
-            "the state of task {} is malformed: {error}",
-            self.id
-        ))
+        let id = &self.id;
+        ClientError::Protocol(format!("the state of task {id} is malformed: {error}"))
     }
 }

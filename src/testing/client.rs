@@ -13,6 +13,7 @@ use crate::client::{
 };
 use crate::types::CallToolResult;
 use crate::util::sync::lock;
+use crate::wire::object::elicit_request_form_params::MESSAGE;
 use crate::{Caller, Revision, Server};
 
 /// Calls a server in memory, with no process or socket, and answers its questions from a script.
@@ -51,7 +52,7 @@ struct Script {
 
 impl Script {
     fn answer(&mut self, question: Value) -> Result<Answer, HandlerError> {
-        let message = question["message"].to_string();
+        let message = question[MESSAGE.name].to_string();
         self.questions.push(question);
         self.answers.pop_front().ok_or_else(|| {
             let error = format!("no answer is scripted for {message}");
@@ -146,7 +147,7 @@ impl TestClient {
     }
 
     fn expect<T>(&self, tool: &str, outcome: Result<T, ClientError>) -> T {
-        // On an older revision the tool only sees a failed request, and may make light of it.
+        // On an older revision the tool only sees a failed request, and may ignore it.
         let unanswered = lock(&self.script).unanswered.take();
         if let Some(message) = unanswered {
             panic!("{tool} asked {message}, for which no answer is scripted");

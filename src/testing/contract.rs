@@ -10,7 +10,7 @@ use mcp_lathe_schema::lint;
 use crate::Server;
 use crate::client::Client;
 
-const ACCEPT: &str = "MCP_UPDATE_CONTRACT";
+const UPDATE_VAR: &str = "MCP_UPDATE_CONTRACT";
 
 /// Compares everything that `server` lists with `mcp-contract.json` beside `Cargo.toml`, and lints
 /// its tools. With `MCP_UPDATE_CONTRACT=1`, it writes the file instead of comparing.
@@ -43,18 +43,18 @@ pub struct ContractTest {
     server: Server,
     file: PathBuf,
     allowed: Vec<String>,
-    accept: bool,
+    update: bool,
 }
 
 impl ContractTest {
     /// A test with the defaults of [`assert_contract`].
     pub fn new(server: Server) -> Self {
-        let accept = env::var(ACCEPT).is_ok_and(|value| !matches!(&*value, "" | "0" | "false"));
+        let update = env::var(UPDATE_VAR).is_ok_and(|value| !matches!(&*value, "" | "0" | "false"));
         Self {
             server,
             file: FILE_NAME.into(),
             allowed: Vec::new(),
-            accept,
+            update,
         }
     }
 
@@ -72,7 +72,7 @@ impl ContractTest {
 
     /// Whether to write the file instead of comparing, whatever `MCP_UPDATE_CONTRACT` says.
     pub fn update(mut self, update: bool) -> Self {
-        self.accept = update;
+        self.update = update;
         self
     }
 
@@ -102,7 +102,7 @@ impl ContractTest {
             list(self.server).map_err(|cause| format!("The server cannot be listed: {cause}"))?;
         let path =
             PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default()).join(self.file);
-        let stored = if self.accept {
+        let stored = if self.update {
             store(&path, &listed)
         } else {
             compare(&path, &listed)
@@ -149,7 +149,7 @@ fn read(path: &Path) -> Result<Contract, String> {
 }
 
 fn compare(path: &Path, listed: &Contract) -> Result<(), String> {
-    let advice = format!("run the test again with {ACCEPT}=1, and commit the file.");
+    let advice = format!("run the test again with {UPDATE_VAR}=1, and commit the file.");
     let stored = read(path).map_err(|cause| format!("{cause}\nTo write it, {advice}"))?;
     match stored.compare(listed) {
         report if report.differences.is_empty() => Ok(()),

@@ -144,7 +144,7 @@ pub(super) async fn authority(
     let web = LoginHttp {
         local: is_loopback(server),
     };
-    // A token is never fetched for a server that it would reach in the clear.
+    // A token is never fetched for a server that it would reach unencrypted.
     web.url(server.as_str())?;
     let origin = server.origin().ascii_serialization();
     let path = server.path().trim_end_matches('/');

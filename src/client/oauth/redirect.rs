@@ -26,9 +26,8 @@ impl Redirect {
     pub async fn prepare(settings: &OAuth, earlier: Option<&str>) -> Result<Self> {
         let agent = settings.agent.clone();
         if let UserAgent::Custom { redirect_uri, .. } = &agent {
-            let uri = redirect_uri.clone();
             return Ok(Self {
-                uri,
+                uri: redirect_uri.clone(),
                 agent,
                 listener: None,
             });

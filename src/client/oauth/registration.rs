@@ -58,7 +58,7 @@ pub(super) async fn identify(
     })?;
     let hosted =
         Url::parse(redirect_uri).is_ok_and(|url| url.scheme() == "https" && !is_loopback(&url));
-    // No scopes: some issuers hold a client to those it registered, which rules out a step-up.
+    // No scopes: some issuers would refuse to grant others later.
     let metadata = json!({
         "client_name": settings.name,
         "redirect_uris": [redirect_uri],

@@ -38,7 +38,7 @@ impl Transport {
     ) -> Self {
         Self::once(move |shared| {
             Pipe::open(reader, writer, shared, |pipe| async move {
-                pipe.wait_closed().await;
+                pipe.closed().await;
                 "the connection was closed".to_owned()
             })
         })

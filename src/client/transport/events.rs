@@ -4,8 +4,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::header::{self, HeaderValue};
-use reqwest::{Method, Response};
+use reqwest::{Method, Response, header};
 use sse_core::{SseDecoder, SseEvent};
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
@@ -39,9 +38,8 @@ impl Session {
             let broken = match self.read(&mut response, &mut stream, Some(id)).await {
                 Ok(Some(reply)) => {
                     // A connection is reused only once its stream has been read to the end.
-                    tokio::spawn(timeout(BEST_EFFORT_TIMEOUT, async move {
-                        response.chunk().await
-                    }));
+                    let drain = async move { response.chunk().await };
+                    tokio::spawn(timeout(BEST_EFFORT_TIMEOUT, drain));
                     return Ok(reply);
                 }
                 Ok(None) => {
@@ -163,11 +161,8 @@ impl Session {
 }
 
 pub(super) fn is_event_stream(response: &Response) -> bool {
-    let kind = response
-        .headers()
-        .get(header::CONTENT_TYPE)
-        .map_or(&[][..], HeaderValue::as_bytes);
     let expected = b"text/event-stream";
-    kind.get(..expected.len())
-        .is_some_and(|start| start.eq_ignore_ascii_case(expected))
+    let content_type = response.headers().get(header::CONTENT_TYPE);
+    let start = content_type.and_then(|it| it.as_bytes().get(..expected.len()));
+    start.is_some_and(|start| start.eq_ignore_ascii_case(expected))
 }

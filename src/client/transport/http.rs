@@ -103,7 +103,7 @@ impl Channel for Arc<Session> {
             // Only in a stateless revision does disconnecting cancel a request.
             let notifies = outgoing.request.is_cancellable() && !outgoing.revision.is_modern();
             let id = outgoing.id;
-            let cancel = DropGuard::new(|| {
+            let mut cancel = DropGuard::new(|| {
                 if notifies {
                     let session = self.clone();
                     self.shared.pending_sends.spawn(async move {

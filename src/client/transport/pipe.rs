@@ -25,25 +25,25 @@ use crate::util::sync::lock;
 use crate::util::{BoxFuture, buffers};
 use crate::wire::codes;
 
-/// A program that prints this many lines in a row and no message is no server.
+/// After this many lines in a row that are no messages, the program is taken not to be a server.
 const MAX_JUNK: usize = 10_000;
 /// How many lines of junk, and of stderr, an error quotes.
 const QUOTED_LINES: usize = 20;
 /// How long to read on after the other end has gone, in case something else holds the stream open.
 const FLUSH_TIMEOUT: Duration = Duration::from_millis(500);
-/// Notifications and responses are dropped while this much waits for a server that does not read.
+/// Notifications and responses are refused while more than this many bytes are queued.
 const MAX_UNREAD: usize = 64 << 20;
 
 type Waiter = oneshot::Sender<Result<String>>;
 
 pub(super) struct Pipe {
     queue: Mutex<WriteQueue>,
-    /// The requests in flight, or else why there will be no more.
+    /// The requests in flight, or the reason why the pipe has ended.
     waiting: Mutex<Result<HashMap<u64, Waiter>, String>>,
     closing: AtomicBool,
     on_closing: Notify,
     junk: Mutex<Tail>,
-    pub(super) stderr: Mutex<Tail>,
+    pub stderr: Mutex<Tail>,
 }
 
 /// The last lines of some output.
@@ -120,7 +120,7 @@ impl Pipe {
         let (peer, ending) = (peer(pipe.clone()), pipe.clone());
         shared.channel_tasks.spawn(async move {
             let reason = peer.await;
-            ending.start_closing();
+            ending.close();
             let _ = timeout(FLUSH_TIMEOUT, &mut reading).await;
             reading.abort();
             writing.abort();
@@ -130,13 +130,18 @@ impl Pipe {
         pipe
     }
 
-    async fn round_trip(&self, id: u64, message: Vec<u8>, cancellable: bool) -> Result<String> {
+    async fn round_trip(
+        self: &Arc<Self>,
+        id: u64,
+        message: Vec<u8>,
+        cancellable: bool,
+    ) -> Result<String> {
         let (waiter, reply) = oneshot::channel();
         let alone = match &mut *lock(&self.waiting) {
             Ok(waiting) => waiting.insert(id, waiter).is_none() && waiting.len() == 1,
             Err(reason) => return Err(ClientError::Unreachable(reason.clone())),
         };
-        let cancel = DropGuard::new(|| {
+        let mut cancel = DropGuard::new(|| {
             if self.take(id).is_some() && cancellable {
                 self.send(&cancellation(id), true);
             }
@@ -157,9 +162,9 @@ impl Pipe {
 
     /// Returns false if the pipe is closed. A message that is `alone` in flight is written at once,
     /// which saves a task switch. Others are left to the writing task, which batches them.
-    fn send(&self, message: &[u8], alone: bool) -> bool {
+    fn send(self: &Arc<Self>, message: &[u8], alone: bool) -> bool {
         let mut queue = lock(&self.queue);
-        if self.is_closing() {
+        if !self.is_open() {
             return false;
         }
         let idle = queue.unwritten.is_empty();
@@ -178,18 +183,18 @@ impl Pipe {
             queue.waker.clone_from(cx.waker());
             ready!(queue.poll_drain(cx))?;
             match &mut queue.writer {
-                Some(writer) if self.is_closing() => writer.as_mut().poll_shutdown(cx),
+                Some(writer) if !self.is_open() => writer.as_mut().poll_shutdown(cx),
                 _ => Poll::Pending,
             }
         })
         .await;
         lock(&self.queue).writer = None;
-        self.start_closing();
+        self.close();
     }
 
     async fn read(self: Arc<Self>, reader: Pin<Box<dyn AsyncRead + Send>>, shared: Arc<Shared>) {
         // The pipe must close even if a notification handler panics.
-        let _close = DropGuard::new(|| self.start_closing());
+        let _close = DropGuard::new(|| self.close());
         let limit = shared.options.max_message_size;
         let mut lines = LineReader::new(reader, limit);
         let mut junk_in_a_row = 0;
@@ -213,7 +218,7 @@ impl Pipe {
                 }
             }
         }
-        self.start_closing();
+        self.close();
         self.fail_all("the program prints no MCP messages");
     }
 
@@ -240,42 +245,19 @@ impl Pipe {
         lock(&self.waiting).as_mut().ok()?.remove(&id)
     }
 
-    fn fail_all(&self, reason: &str) {
-        let error = ClientError::Protocol(format!("{reason}{}", self.quote_output()));
+    fn fail_all(self: &Arc<Self>, reason: &str) {
+        let error = ClientError::Protocol(format!("{reason}{}", self.output()));
         for (_, waiter) in lock(&self.waiting).iter_mut().flat_map(HashMap::drain) {
             let _ = waiter.send(Err(error.clone()));
         }
     }
 
-    fn end(&self, reason: String) {
-        let reason = reason + &self.quote_output();
+    fn end(self: &Arc<Self>, reason: String) {
+        let reason = reason + &self.output();
         let waiting = std::mem::replace(&mut *lock(&self.waiting), Err(reason.clone()));
         for (_, waiter) in waiting.into_iter().flatten() {
             let _ = waiter.send(Err(ClientError::Disconnected(reason.clone())));
         }
-    }
-
-    fn is_closing(&self) -> bool {
-        self.closing.load(Ordering::Acquire)
-    }
-
-    /// Writes what is waiting, then ends the server's input.
-    fn start_closing(&self) {
-        self.closing.store(true, Ordering::Release);
-        self.on_closing.notify_waiters();
-        lock(&self.queue).waker.wake_by_ref();
-    }
-
-    pub async fn wait_closed(&self) {
-        let notified = pin!(self.on_closing.notified());
-        if !self.is_closing() {
-            notified.await;
-        }
-    }
-
-    fn quote_output(&self) -> String {
-        let junk = lock(&self.junk).quote("its stdout held lines that are not MCP");
-        junk + &lock(&self.stderr).quote("its stderr ended with")
     }
 }
 
@@ -317,19 +299,28 @@ impl Channel for Arc<Pipe> {
     }
 
     fn is_open(&self) -> bool {
-        !self.is_closing()
+        !self.closing.load(Ordering::Acquire)
     }
 
+    /// Writes what is queued, then ends the server's input.
     fn close(&self) {
-        self.start_closing();
+        self.closing.store(true, Ordering::Release);
+        self.on_closing.notify_waiters();
+        lock(&self.queue).waker.wake_by_ref();
     }
 
     fn closed(&self) -> BoxFuture<'_, ()> {
-        Box::pin(self.wait_closed())
+        Box::pin(async {
+            let notified = pin!(self.on_closing.notified());
+            if self.is_open() {
+                notified.await;
+            }
+        })
     }
 
     fn output(&self) -> String {
-        self.quote_output()
+        let junk = lock(&self.junk).quote("its stdout held lines that are not MCP");
+        junk + &lock(&self.stderr).quote("its stderr ended with")
     }
 
     fn junk(&self) -> Vec<String> {

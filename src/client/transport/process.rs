@@ -10,6 +10,7 @@ use tokio::process::ChildStderr;
 use tokio::time::timeout;
 
 use super::pipe::Pipe;
+use crate::client::channel::Channel;
 use crate::client::error::{ClientError, Result};
 use crate::client::shared::Shared;
 use crate::util::lines::{Line, LineReader};
@@ -74,10 +75,10 @@ struct ChildGroup(Box<dyn ChildWrapper>);
 
 impl ChildGroup {
     /// Waits for the child to exit, and once the pipe is closed, terminates it if it does not.
-    async fn exit(&mut self, pipe: &Pipe) -> io::Result<ExitStatus> {
+    async fn exit(&mut self, pipe: &Arc<Pipe>) -> io::Result<ExitStatus> {
         tokio::select! {
             status = self.leader_exit() => return status,
-            () = pipe.wait_closed() => {}
+            () = pipe.closed() => {}
         }
         if let Ok(status) = timeout(EXIT_TIMEOUT, self.leader_exit()).await {
             return status;

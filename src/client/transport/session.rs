@@ -16,8 +16,8 @@ use crate::client::{reply, web};
 use crate::util::BoxFuture;
 use crate::wire::{Revision, codes, headers};
 
-/// How long to wait for what no result depends on: the end of a finished stream, a DELETE, a cancellation,
-/// and the headers of a GET stream, which some servers hold back until its first event.
+/// The timeout of steps that no result depends on: draining a finished stream, a DELETE, a
+/// cancellation, and the headers of a GET stream, which some servers send only with its first event.
 pub(super) const BEST_EFFORT_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(super) struct Session {
@@ -93,17 +93,15 @@ impl Session {
             Some(to) => format!("it redirects to {to}"),
             None => Box::pin(web::body(response, self.shared.options.max_message_size)).await?,
         };
-        let error = reply::success(&body)
-            .err()
-            .filter(|error| error.code().is_some());
-        let unknown_method =
-            error.as_ref().and_then(ClientError::code) == Some(codes::METHOD_NOT_FOUND);
+        let error = reply::success(&body).err();
+        let code = error.as_ref().and_then(ClientError::code);
+        let unknown_method = code == Some(codes::METHOD_NOT_FOUND);
         Err(match (status, error) {
             (StatusCode::NOT_FOUND, _) if self.id.get().is_some() && !unknown_method => {
                 self.closed.send_replace(true);
                 ClientError::Unreachable("the server has ended the session".into())
             }
-            (_, Some(error)) => error,
+            (_, Some(error)) if code.is_some() => error,
             (StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT, _) => {
                 ClientError::Disconnected(format!("a gateway lost the server (HTTP {status})"))
             }
