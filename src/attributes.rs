@@ -4,6 +4,9 @@
 ///
 /// An `async fn` runs on the executor; a plain `fn` may block, so it runs off it.
 ///
+/// The server supplies each parameter whose type implements [`FromContext`](crate::FromContext), such as
+/// [`State`](crate::State) and [`Context`](crate::Context). Clients do not see those.
+///
 /// ```
 /// use mcp_lathe::prelude::*;
 ///
@@ -22,6 +25,7 @@
 /// |---|---|
 /// | `name`, `title`, `description` | Constant strings. The defaults are the function's name and doc comment. |
 /// | `read_only`, `destructive`, `idempotent`, `open_world` | Behaviour hints; `= false` denies one. |
+/// | `group = "billing"` | A label that hooks read with [`Item::group`](crate::Item::group). Clients do not see it. |
 /// | `aliases = ["old"]` | Names that can be called but are not listed. |
 /// | `icons = ["https://…"]`, `meta = "{…}"` | Icons, and `_meta` as JSON text. |
 /// | `task`, `task = "required"` | Runs as a task for clients that declare the extension; the latter refuses the others. |
@@ -35,14 +39,15 @@
 /// | `#[arg(default)]`, `#[arg(default = 10)]` | Makes it optional. |
 /// | `#[arg(flatten)]` | Its fields are the arguments. |
 /// | `#[arg(header = "Region")]` | Clients mirror it in `Mcp-Param-Region`. |
-/// | `#[arg]` | An argument, although its type is named `State`, `Extension` or `Context`. |
+/// | `#[arg]` | An argument, even if its type implements `FromContext`. |
 /// | `#[serde(…)]`, `#[schemars(…)]` | As on a struct field. |
 pub use mcp_lathe_macros::mcp_tool;
 
 /// It returns text, [`Content`](crate::Content) or messages.
 ///
-/// It takes the options of [`mcp_tool`] other than behaviour hints and schemas. Enums and booleans
-/// are completed unasked; `#[arg(complete = function)]` completes anything else, with a plain or async function.
+/// It takes the options of [`mcp_tool`] other than behaviour hints and schemas. Clients get
+/// completions for enum and boolean arguments with no extra code. `#[arg(complete = function)]`
+/// completes any other argument, with a plain or async function.
 ///
 /// ```
 /// use mcp_lathe::prelude::*;

@@ -113,19 +113,20 @@ pub mod __private {
     pub use crate::call::item::conversion::{Returns, Written};
     pub use crate::call::item::declared::{Declare, NoParser, Parser};
     pub use crate::call::item::definition::{
-        Argument, Definition, Given, Input, ItemKind, Parameter, SchemaFn, Started, TaskUse, Work,
-        fits_header, schema_of,
+        Argument, Checked, Definition, Input, ItemKind, Parameter, SchemaFn, Started, Supply,
+        TaskUse, Work, fits_header, schema_of,
     };
-    pub use crate::call::item::invocation::{Invocation, read_named, read_whole};
+    pub use crate::call::item::invocation::{Invocation, read_flattened, read_named, read_whole};
     pub use crate::call::item::named::Omissible;
     pub use crate::call::item::registry::{Origin, Registration, item_for, items_of, type_id_of};
     pub use crate::validate::take;
 
-    /// The traits among which method resolution picks one by a value's type.
+    /// The traits among which the compiler picks one according to a type.
     pub mod autoref {
         pub use crate::call::item::asyncness::{ViaAsync, ViaPlain};
         pub use crate::call::item::conversion::{
             ViaFound, ViaNested, ViaNothing, ViaOutput, ViaResult, ViaSerde, ViaSerialize, ViaValue,
         };
+        pub use crate::call::item::definition::NotSupplied;
     }
 }

@@ -60,12 +60,10 @@ fn tool_name(name: &LitStr, errors: &mut Errors) {
 }
 
 fn argument(kind: Kind, argument: &Argument, earlier: &[&Argument], errors: &mut Errors) {
-    let named = |argument: &Argument| !argument.flatten && !argument.name.is_empty();
-    if named(argument)
-        && earlier
-            .iter()
-            .any(|other| named(other) && other.name == argument.name)
-    {
+    let has_same_name = |other: &&Argument| !other.flatten && other.name == argument.name;
+    if !argument.flatten && argument.name.is_empty() {
+        errors.add(&argument.pattern, "an argument needs a name; write `name: Type`, or `#[arg(flatten)]` to use the type's fields");
+    } else if !argument.flatten && earlier.iter().any(has_same_name) {
         errors.add(
             &argument.pattern,
             format!("two arguments are named `{}`; rename one", argument.name),

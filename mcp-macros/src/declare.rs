@@ -69,6 +69,11 @@ pub fn flattened(ty: impl quote::ToTokens, key: Option<&str>) -> Attribute {
     )
 }
 
+/// The fact, for the struct around it, that the field under `key` is an undecided parameter.
+pub fn undecided(key: &str, name: &str, is_supplied: &Ident) -> Attribute {
+    declaration(quote!(Undecided(#key, #name, #is_supplied)))
+}
+
 /// `item` with its facts. If serde refuses its attributes, serde's own derive says why.
 pub fn data_type(input: &DeriveInput) -> DeriveInput {
     let (context, mut item) = (Ctxt::new(), input.clone());

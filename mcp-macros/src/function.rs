@@ -9,7 +9,7 @@ use syn::{
 
 use crate::errors::Errors;
 use crate::options::{Kind, Options, string_literal, value};
-use crate::parameter::{Argument, Parameter};
+use crate::parameter::{Argument, Parameter, decide_by_name};
 use crate::template::Template;
 use crate::types;
 
@@ -38,6 +38,7 @@ impl Function {
         options: TokenStream,
         attributes: &[Attribute],
         signature: &mut Signature,
+        generic_names: &[String],
         errors: &mut Errors,
     ) -> Self {
         let errors_before = errors.count();
@@ -63,7 +64,9 @@ impl Function {
         let mut parameters = Vec::new();
         for input in &mut signature.inputs {
             match input {
-                FnArg::Typed(typed) => parameters.push(Parameter::take(typed, errors)),
+                FnArg::Typed(typed) => {
+                    parameters.push(Parameter::take(typed, generic_names, errors))
+                }
                 FnArg::Receiver(this) => match &this.kind {
                     ReceiverKind::Reference(_, _, None) => receiver = Some(Receiver::Reference),
                     ReceiverKind::Typed(_, ty) if types::mentions(ty, &["Arc"]) => {
@@ -86,13 +89,13 @@ impl Function {
                 "a schema needs a concrete type; replace `impl Trait`",
             );
         }
+        let uri = options.uri.as_ref();
+        let template = uri.and_then(|uri| errors.keep(Template::parse(uri)));
+        decide_by_name(&mut parameters, template.as_ref());
         Self {
             kind,
             ident: signature.ident.clone(),
-            template: options
-                .uri
-                .as_ref()
-                .and_then(|uri| errors.keep(Template::parse(uri))),
+            template,
             options,
             docs: description(attributes),
             is_async: signature.asyncness.is_some(),
@@ -110,7 +113,7 @@ impl Function {
             .unwrap_or_else(|| syn::parse_quote!(#own))
     }
 
-    /// The parameters that the client supplies, with their types.
+    /// The parameters that the client supplies or may supply, with their types.
     pub fn arguments(&self) -> impl Iterator<Item = (&Argument, &Type)> {
         self.parameters
             .iter()

@@ -39,7 +39,7 @@ pub fn free_function(kind: Kind, options: TokenStream, item: TokenStream) -> Tok
         Err(output) => return output,
     };
     let mut errors = Errors::default();
-    let function = Function::take(kind, options, &item.attrs, &mut item.sig, &mut errors);
+    let function = Function::take(kind, options, &item.attrs, &mut item.sig, &[], &mut errors);
     check::function(&function, &mut errors);
     if let Some(receiver) = item.sig.receiver() {
         errors.add(
@@ -122,7 +122,14 @@ fn method_definition(
         _ => TokenStream::new(),
     };
     let errors_before = errors.count();
-    let function = Function::take(kind, options, &method.attrs, &mut method.sig, errors);
+    let function = Function::take(
+        kind,
+        options,
+        &method.attrs,
+        &mut method.sig,
+        &owner.generic_names,
+        errors,
+    );
     check::function(&function, errors);
     check::defaults(&function, &owner.generic_names, errors);
     if errors.count() > errors_before {

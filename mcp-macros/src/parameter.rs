@@ -8,13 +8,14 @@ use syn::{Attribute, Expr, LitStr, Meta, Pat, PatType, Token, Type};
 
 use crate::errors::Errors;
 use crate::options::{function_path, known_options, string, value};
+use crate::template::Template;
 use crate::types::{self, Passing};
 
 pub struct Parameter {
     /// The type as the adapter holds it: never a reference.
     pub ty: Type,
     pub passing: Passing,
-    /// `None` for what the server supplies.
+    /// `None` if only the server can supply it.
     pub argument: Option<Argument>,
 }
 
@@ -29,9 +30,12 @@ pub struct Argument {
     pub default: Option<DefaultValue>,
     pub header: Option<LitStr>,
     pub complete: Option<syn::Path>,
-    /// Its members are arguments themselves.
+    /// Whether the type's fields are the arguments.
     pub flatten: bool,
     pub aliases: Vec<Meta>,
+    /// Whether the server supplies it instead if its type implements `FromContext`.
+    /// A macro cannot see that, so the expansion leaves the decision to the compiler.
+    pub is_undecided: bool,
 }
 
 pub enum DefaultValue {
@@ -41,7 +45,7 @@ pub enum DefaultValue {
 
 impl Parameter {
     /// Reads a parameter, and takes off it the attributes that the compiler would not know.
-    pub fn take(input: &mut PatType, errors: &mut Errors) -> Self {
+    pub fn take(input: &mut PatType, generic_names: &[String], errors: &mut Errors) -> Self {
         let is_ours = |attribute: &mut Attribute| {
             ["arg", "doc", "serde", "schemars"]
                 .iter()
@@ -67,16 +71,50 @@ impl Parameter {
             );
         }
         let (ty, passing) = types::owned(&input.ty);
-        let marked = attributes
-            .iter()
-            .any(|attribute| attribute.path().is_ident("arg"));
-        let argument = (marked || !types::is_injected(&ty))
-            .then(|| Argument::parse(&input.pat, attributes, errors));
+        let is_marked = attributes.iter().any(|it| it.path().is_ident("arg"));
+        let mut argument = Argument::parse(&input.pat, attributes, errors);
+        let looks_supplied = !is_marked && types::looks_supplied(&ty);
+        let has_attributes = is_marked || !argument.is_plain();
+        // The constant that tests for the trait cannot name a generic parameter, so spelling decides there.
+        let is_generic = types::mentions(&ty, generic_names);
+        argument.is_undecided = !is_generic
+            && !argument.flatten
+            && (looks_supplied || (!has_attributes && types::may_be_supplied(&ty)));
         Self {
             ty,
             passing,
-            argument,
+            argument: (!(is_generic && looks_supplied)).then_some(argument),
         }
+    }
+}
+
+/// Decides each undecided parameter that only one side can supply.
+///
+/// A client cannot send one that has no key of its own. A resource's arguments are its URI's variables.
+pub fn decide_by_name(parameters: &mut [Parameter], template: Option<&Template>) {
+    let has_flattened = parameters
+        .iter()
+        .flat_map(|it| &it.argument)
+        .any(|it| it.flatten);
+    let template = template.filter(|_| !has_flattened);
+    for index in 0..parameters.len() {
+        let Some(mut argument) = parameters[index].argument.take_if(|it| it.is_undecided) else {
+            continue;
+        };
+        let looks_supplied = types::looks_supplied(&parameters[index].ty);
+        let takes_its_key = |other: &Argument| match other.flatten {
+            // serde gives such a field only the keys that no other field is named after.
+            true => looks_supplied && other.is_custom(),
+            false => other.has_key(&argument.name) && (looks_supplied || !other.is_undecided),
+        };
+        let is_supplied = argument.name.is_empty()
+            || parameters
+                .iter()
+                .flat_map(|it| &it.argument)
+                .any(takes_its_key)
+            || template.is_some_and(|it| !it.variables.contains(&argument.name));
+        argument.is_undecided = template.is_none();
+        parameters[index].argument = (!is_supplied).then_some(argument);
     }
 }
 
@@ -103,9 +141,6 @@ impl Argument {
             } else {
                 argument.read_forwarded(attribute);
             }
-        }
-        if argument.name.is_empty() && !argument.flatten {
-            errors.add(pattern, "an argument needs a name; write `name: Type`, or `#[arg(flatten)]` to use the type's fields");
         }
         argument
     }
@@ -164,7 +199,7 @@ impl Argument {
         self.forwarded.push(attribute);
     }
 
-    /// Whether an attribute stands in for a trait that the type may lack.
+    /// Whether an attribute replaces `Deserialize` or `JsonSchema`, so that the type may lack them.
     pub fn is_custom(&self) -> bool {
         let custom = [
             "with",
@@ -190,6 +225,15 @@ impl Argument {
             true => format!("\0{index}"),
             false => self.name.clone(),
         }
+    }
+
+    pub fn alias_names(&self) -> Vec<String> {
+        let names = self.aliases.iter().flat_map(string);
+        names.map(|name| name.value()).collect()
+    }
+
+    fn has_key(&self, key: &str) -> bool {
+        self.name == key || self.alias_names().iter().any(|alias| alias == key)
     }
 
     pub fn has_default(&self) -> bool {

@@ -1,4 +1,4 @@
-//! What can be read off the spelling of a type.
+//! What the spelling of a type shows.
 
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::ToTokens;
@@ -39,8 +39,8 @@ fn last_segment(ty: &Type) -> Option<(String, Option<&Type>)> {
     Some((segment.ident.to_string(), argument))
 }
 
-/// Whether the server supplies a parameter of this type.
-pub fn is_injected(ty: &Type) -> bool {
+/// Whether it is spelt like one of mcp-lathe's own `FromContext` types.
+pub fn looks_supplied(ty: &Type) -> bool {
     last_segment(ty).is_some_and(|(name, argument)| {
         matches!(
             (name.as_str(), argument),
@@ -49,17 +49,24 @@ pub fn is_injected(ty: &Type) -> bool {
     })
 }
 
+/// Whether the orphan rule lets it implement `FromContext`, as far as its spelling shows.
+pub fn may_be_supplied(ty: &Type) -> bool {
+    let is_container = matches!(bare(ty), Type::Tuple(_) | Type::Array(_))
+        || last_segment(ty).is_some_and(|(name, _)| name == "Option" || name == "Vec");
+    !is_container && !is_standard(ty)
+}
+
 pub fn is_string(ty: &Type) -> bool {
     last_segment(ty).is_some_and(|(name, _)| name == "String")
 }
 
-/// Whether it is an `Option` of something that is none itself.
+/// Whether it is an `Option` of something other than an `Option`.
 pub fn is_single_option(ty: &Type) -> bool {
     let option = |ty| last_segment(ty).filter(|(name, _)| name == "Option");
     option(ty).is_some_and(|(_, inner)| inner.and_then(option).is_none())
 }
 
-/// Whether it is made only of types whose readers take just what their schemas say.
+/// Whether it consists of standard types, which deserialise exactly what their schemas allow.
 pub fn is_standard(ty: &Type) -> bool {
     const NAMES: &str = "bool char f32 f64 i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize \
         String PathBuf Option Box Vec HashMap BTreeMap HashSet BTreeSet \

@@ -5,7 +5,11 @@ use std::ops::{Deref, DerefMut};
 
 use crate::{Context, ToolError};
 
-/// A parameter that the server supplies, and that stays out of the schema.
+/// A type of parameter that the server supplies, and that stays out of the schema.
+///
+/// It needs no attribute, under any name or alias. `#[arg]` makes the parameter an argument instead.
+/// A type that mentions `Self` or a generic parameter of an `impl` block is supplied only if it is
+/// spelt `State<…>` or `Extension<…>`.
 ///
 /// ```
 /// use mcp_lathe::{FromContext, prelude::*};
@@ -20,8 +24,9 @@ use crate::{Context, ToolError};
 /// ```
 #[diagnostic::on_unimplemented(
     message = "the server cannot supply `{Self}`",
-    label = "not mcp-lathe's `Context`, nor its `State` of a type that is `Clone + Send + Sync`",
-    note = "wrap state in an `Arc`; mark an argument of your own type of this name with `#[arg]`"
+    label = "needs `FromContext`",
+    note = "`State<T>` needs a `T` that is `Clone + Send + Sync`, such as an `Arc`",
+    note = "an argument needs a name of its own or `#[arg(flatten)]`; in a resource, the name of a URI variable"
 )]
 pub trait FromContext: Sized {
     #[doc(hidden)]
@@ -34,6 +39,7 @@ pub trait FromContext: Sized {
 /// What a parameter asks of the server, so that missing state is found at the start.
 #[allow(missing_docs, reason = "public only for macro output")]
 pub enum Need {
+    Nothing,
     Context,
     State(fn() -> (TypeId, &'static str)),
 }

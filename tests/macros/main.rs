@@ -9,6 +9,7 @@ mod wire;
 mod caching;
 mod composition;
 mod errors;
+mod extractors;
 mod methods;
 mod options;
 mod parameters;

@@ -30,6 +30,17 @@ fn default_of_another_type(#[arg(default = 1.5)] _count: u8) {}
 fn state_that_cannot_be_cloned(_file: State<File>) {}
 
 #[mcp_tool]
+fn unsized_parameter(_name: &std::ffi::OsStr) {}
+
+#[mcp_tool]
+fn neither_named_nor_supplied(_: File) {}
+
+#[mcp_resource(uri = "notes://all")]
+fn neither_a_variable_nor_supplied(_plain: Plain) -> String {
+    String::new()
+}
+
+#[mcp_tool]
 fn unusable_result() -> Result<File, ToolError> {
     todo!()
 }

@@ -5,9 +5,10 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::Ident;
 use syn::spanned::Spanned;
 
-use super::arguments::{Arguments, binding, call};
+use super::arguments::{Arguments, binding, call, checked_trait};
 use super::{Owner, kind_name};
 use crate::function::{Function, Receiver};
+use crate::parameter::{Argument, Parameter};
 use crate::types::Passing;
 
 fn this() -> Ident {
@@ -22,19 +23,24 @@ fn conversion(function: &Function) -> TokenStream {
     }
 }
 
-fn injected(ty: &syn::Type) -> TokenStream {
-    quote_spanned!(ty.span()=> <#ty as ::mcp_lathe::FromContext>)
-}
-
+/// An expression of type `Need` for each parameter that the server supplies or may supply.
 pub fn needs(function: &Function) -> Vec<TokenStream> {
     let supplied = function
         .parameters
         .iter()
-        .filter(|parameter| parameter.argument.is_none());
-    supplied
-        .map(|parameter| injected(&parameter.ty))
-        .map(|ty| quote!(#ty::NEED))
-        .collect()
+        .filter(|it| it.argument.is_none());
+    let supplied = supplied.map(
+        |Parameter { ty, .. }| quote_spanned!(ty.span()=> <#ty as ::mcp_lathe::FromContext>::NEED),
+    );
+    let arguments = function.arguments().enumerate();
+    let undecided =
+        arguments
+            .filter(|(_, (it, _))| it.is_undecided)
+            .map(|(index, (argument, ty))| {
+                let checked = checked_trait(index, argument, ty);
+                quote!(#checked::NEED)
+            });
+    supplied.chain(undecided).collect()
 }
 
 pub fn start(function: &Function, owner: Option<&Owner>, arguments: &Arguments) -> TokenStream {
@@ -49,18 +55,25 @@ pub fn start(function: &Function, owner: Option<&Owner>, arguments: &Arguments) 
             quote!(&*#this)
         });
     }
-    let mut bindings = (0..).map(binding);
+    let mut argument_count = 0;
     for (index, parameter) in function.parameters.iter().enumerate() {
-        let variable = parameter
-            .argument
-            .as_ref()
-            .and_then(|_| bindings.next())
-            .unwrap_or_else(|| {
+        let ty = &parameter.ty;
+        let variable = match &parameter.argument {
+            Some(argument) => {
+                let variable = binding(argument_count);
+                if argument.is_undecided {
+                    let checked = checked_trait(argument_count, argument, ty);
+                    setup.extend(quote!(let #variable = #checked::resolve(#variable, #call)?;));
+                }
+                argument_count += 1;
+                variable
+            }
+            None => {
                 let variable = format_ident!("__supplied{index}", span = Span::mixed_site());
-                let ty = &parameter.ty;
                 setup.extend(quote!(let #variable = #call.extract::<#ty>()?;));
                 variable
-            });
+            }
+        };
         values.push(match parameter.passing {
             Passing::Value => quote!(#variable),
             Passing::Reference => quote!(&#variable),
@@ -150,7 +163,7 @@ pub fn lister(path: &syn::Path) -> TokenStream {
 
 pub fn completers(function: &Function) -> Vec<TokenStream> {
     let (call, typed) = (call(), Ident::new("__typed", Span::mixed_site()));
-    let completer = |(argument, _): (&crate::parameter::Argument, _)| {
+    let completer = |(argument, _): (&Argument, _)| {
         let (name, body) = (
             &argument.name,
             helper(argument.complete.as_ref()?, Some(&typed)),

@@ -2,6 +2,9 @@
 //!
 //! Parameters go through one generic reader that tools share, which keeps rebuilds fast. Attributes
 //! need a struct made for the function: to derive its schema, and for `#[serde]` its reader too.
+//!
+//! An undecided parameter is treated as an argument here. Its constant, [`is_supplied`], swaps its
+//! type for a placeholder and removes its key if the type implements `FromContext`.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
@@ -11,16 +14,19 @@ use syn::{Ident, Type};
 use super::Owner;
 use crate::declare;
 use crate::function::{Function, description};
-use crate::options::{string, string_literal};
+use crate::options::string_literal;
 use crate::parameter::{Argument, DefaultValue};
 use crate::types::{is_standard, is_string, mentions};
 
+#[derive(Default)]
 pub struct Arguments {
-    /// Items that the other two need in scope.
+    /// Items that the expressions below need in scope.
     pub items: TokenStream,
+    /// The key of each argument, as a constant expression.
+    pub names: Vec<TokenStream>,
     /// An expression of type `Input`.
     pub input: TokenStream,
-    /// An expression of type `Reader`.
+    /// An expression of type `ReadArguments`.
     pub reader: TokenStream,
     /// Statements that read `call` into the variables of [`binding`].
     pub read: TokenStream,
@@ -36,6 +42,25 @@ pub fn binding(index: usize) -> Ident {
 
 fn default_function(index: usize) -> Ident {
     format_ident!("__default{index}")
+}
+
+/// The constant that says whether the server supplies the nth argument, which is undecided.
+fn is_supplied(index: usize) -> Ident {
+    format_ident!("__SUPPLIED{index}")
+}
+
+/// The constant expression for whether the server supplies all the undecided parameters.
+fn are_all_supplied(function: &Function) -> TokenStream {
+    let arguments = function.arguments().enumerate();
+    let undecided = arguments.filter(|(_, (it, _))| it.is_undecided);
+    let constants = undecided.map(|(index, _)| is_supplied(index));
+    quote!(#(#constants)&&*)
+}
+
+/// The type of the nth argument as an implementor of `Checked`.
+pub fn checked_trait(index: usize, argument: &Argument, ty: &Type) -> TokenStream {
+    let is_supplied = argument.is_undecided.then(|| is_supplied(index));
+    quote!(<#ty as __lathe::Checked<__USABLE, #is_supplied>>)
 }
 
 pub fn call() -> Ident {
@@ -57,12 +82,15 @@ impl Checks<'_> {
             .is_some_and(|owner| mentions(ty, &owner.generic_names))
     }
 
-    fn checked(&mut self, ty: &Type) -> TokenStream {
+    /// The type that the nth argument is read as.
+    fn checked(&mut self, index: usize, argument: &Argument, ty: &Type) -> TokenStream {
         if self.is_generic(ty) {
             return quote!(#ty);
         }
+        let is_supplied = argument.is_undecided.then(|| is_supplied(index));
+        let condition =
+            quote_spanned!(ty.span()=> <#ty as __lathe::Argument<#is_supplied>>::USABLE);
         // Both the struct and the reader may name it.
-        let condition = quote_spanned!(ty.span()=> <#ty as __lathe::Argument>::USABLE);
         if self
             .conditions
             .iter()
@@ -70,7 +98,8 @@ impl Checks<'_> {
         {
             self.conditions.push(condition);
         }
-        quote!(<#ty as __lathe::Given<__USABLE>>::Type)
+        let checked = checked_trait(index, argument, ty);
+        quote!(#checked::Type)
     }
 }
 
@@ -83,21 +112,43 @@ impl Arguments {
         };
         let all = |test: fn(&Argument) -> bool| arguments.iter().all(|(it, _)| test(it));
         let is_generic = arguments.iter().any(|(_, ty)| checks.is_generic(ty));
-        let mut this = match arguments[..] {
-            [(only, ty)] if only.flatten && only.is_plain() => {
-                Self::whole(TokenStream::new(), checks.checked(ty), binding(0))
-            }
+        let decided = Vec::from_iter(arguments.iter().filter(|(it, _)| !it.is_undecided));
+        let mut this = match decided[..] {
+            [&(only, ty)] if only.flatten && all(Argument::is_plain) => match arguments.len() {
+                1 => Self::whole(TokenStream::new(), checks.checked(0, only, ty), binding(0)),
+                // The type is the whole argument object unless another argument remains beside it.
+                _ => {
+                    let (is_alone, whole) =
+                        (are_all_supplied(function), checks.checked(0, only, ty));
+                    let mixed = Self::named_with_derived_schema(&arguments, &mut checks);
+                    let Self {
+                        input, reader, ty, ..
+                    } = &mixed;
+                    Self {
+                        input: quote!(if #is_alone { __lathe::Input::Whole(__lathe::schema_of::<#whole>) } else { #input }),
+                        reader: quote!(if #is_alone { __lathe::read_flattened::<#ty> } else { #reader }),
+                        ..mixed
+                    }
+                }
+            },
             _ if all(|it| it.is_plain() && !it.flatten) => Self::named(&arguments, &mut checks),
             _ if all(Argument::is_read_as_its_type) && !is_generic => {
-                let Self { items, input, .. } = Self::derived(&arguments, &mut checks, false);
-                Self {
-                    items,
-                    input,
-                    ..Self::named(&arguments, &mut checks)
-                }
+                Self::named_with_derived_schema(&arguments, &mut checks)
             }
             _ => Self::derived(&arguments, &mut checks, true),
         };
+        for (index, (argument, ty)) in arguments.iter().enumerate() {
+            let (key, is_supplied) = (argument.key(index), is_supplied(index));
+            if argument.is_undecided {
+                this.items.extend(
+                    quote!(const #is_supplied: bool = __lathe::Supply::<#ty>::IS_SUPPLIED;),
+                );
+                this.names
+                    .push(quote!(if #is_supplied { "" } else { #key }));
+            } else {
+                this.names.push(quote!(#key));
+            }
+        }
         let conditions = checks.conditions;
         if !conditions.is_empty() {
             this.items
@@ -115,10 +166,11 @@ impl Arguments {
             read: quote!(let #pattern = #call.arguments::<#ty>()?;),
             ty,
             pattern: quote!(#pattern),
+            ..Self::default()
         }
     }
 
-    /// An expression of type `WriteBack`, if any argument may have a reader of its own.
+    /// An expression of type `Option<WriteBack>`, if any argument may have a custom `Deserialize`.
     pub fn write_back(&self, function: &Function) -> Option<TokenStream> {
         let Self { ty, pattern, .. } = self;
         let written = function
@@ -131,19 +183,38 @@ impl Arguments {
                 );
                 quote!((#key, (&__lathe::Written(&#binding)).__json()))
             });
-        let is_plain =
-            |(argument, ty): (&Argument, _)| argument.is_read_as_its_type() && is_standard(ty);
         let read = Ident::new("__read", Span::mixed_site());
-        (!function.arguments().all(is_plain)).then(|| {
-            quote!(|#read| { let #pattern = __lathe::take::<#ty>(#read); ::std::vec![#(#written),*] })
-        })
+        let write_back = quote!(__lathe::Some(|#read| {
+            let #pattern = __lathe::take::<#ty>(#read);
+            ::std::vec![#(#written),*]
+        }));
+        let is_custom = |(it, ty): (&Argument, _)| !it.is_read_as_its_type() || !is_standard(ty);
+        if function
+            .arguments()
+            .filter(|(it, _)| !it.is_undecided)
+            .any(is_custom)
+        {
+            return Some(write_back);
+        }
+        let are_supplied = are_all_supplied(function);
+        (!are_supplied.is_empty())
+            .then(|| quote!(if #are_supplied { __lathe::None } else { #write_back }))
+    }
+
+    fn named_with_derived_schema(arguments: &[(&Argument, &Type)], checks: &mut Checks) -> Self {
+        let Self { items, input, .. } = Self::derived(arguments, checks, false);
+        Self {
+            items,
+            input,
+            ..Self::named(arguments, checks)
+        }
     }
 
     fn named(arguments: &[(&Argument, &Type)], checks: &mut Checks) -> Self {
         let (mut types, mut pattern) = (quote!(()), quote!(()));
         let (mut parameters, mut defaults) = (Vec::new(), Vec::new());
         for (index, (argument, ty)) in arguments.iter().enumerate() {
-            let (ty, binding) = (checks.checked(ty), binding(index));
+            let (ty, binding) = (checks.checked(index, argument, ty), binding(index));
             let docs = description(&argument.docs).unwrap_or(quote!(""));
             parameters.push(quote!(__lathe::Parameter::of::<#ty>(#docs)));
             let Some(default) = &argument.default else {
@@ -162,26 +233,27 @@ impl Arguments {
         }
         let call = call();
         Self {
-            items: TokenStream::new(),
             input: quote!(__lathe::Input::Named(&[#(#parameters),*])),
             reader: quote!(__lathe::read_named::<#types>),
             read: quote!(let #pattern = #call.arguments::<#types>()?; #(#defaults)*),
             ty: types,
             pattern,
+            ..Self::default()
         }
     }
 
     fn derived(arguments: &[(&Argument, &Type)], checks: &mut Checks, is_read: bool) -> Self {
         let (mut items, mut fields) = (TokenStream::new(), Vec::new());
         let (mut generics, mut generic_values) = (Vec::new(), Vec::new());
-        let mut flattened = Vec::new();
+        let (mut undecided, mut flattened) = (Vec::new(), Vec::new());
         for (index, (argument, ty)) in arguments.iter().enumerate() {
-            let mut field_type = if argument.is_custom() {
+            let mut field_type = if argument.is_custom() && !argument.is_undecided {
                 quote!(#ty)
             } else {
-                checks.checked(ty)
+                checks.checked(index, argument, ty)
             };
-            if checks.is_generic(ty) {
+            // A supplied type may leave out a lifetime, as in `State<&str>`, which a field may not.
+            if checks.is_generic(ty) || (argument.is_undecided && argument.is_plain()) {
                 let generic = format_ident!("__Type{index}");
                 generic_values.push(std::mem::replace(&mut field_type, quote!(#generic)));
                 generics.push(generic);
@@ -191,7 +263,17 @@ impl Arguments {
             if argument.flatten && !argument.is_custom() {
                 flattened.push(declare::flattened(&field_type, Some(&argument.key(index))));
             }
-            let attributes = field_attributes(index, argument, ty, &mut items);
+            let mut attributes = field_attributes(index, argument, ty, &mut items);
+            if argument.is_undecided {
+                // Under its own name, a placeholder could replace a flattened type's property.
+                let key = format!("\0{index}");
+                attributes.extend(quote!(#[schemars(rename = #key)]));
+                undecided.push(declare::undecided(
+                    &key,
+                    &argument.name,
+                    &is_supplied(index),
+                ));
+            }
             let binding = binding(index);
             fields.push(quote!(#attributes #binding: #field_type));
         }
@@ -204,6 +286,7 @@ impl Arguments {
             #[derive(::mcp_lathe::schemars::JsonSchema)]
             #[serde(crate = "::mcp_lathe::serde", rename = "arguments")]
             #[schemars(crate = "::mcp_lathe::schemars")]
+            #(#undecided)*
             #(#flattened)*
             struct __Arguments<#(#generics),*> { #(#fields),* }
         });
@@ -230,15 +313,11 @@ fn field_attributes(
         (true, true) => quote!(#[serde(flatten)]),
         (true, false) => quote!(#[serde(rename = #key)] #[schemars(flatten)]),
         (false, _) => {
-            let aliases = argument
-                .aliases
-                .iter()
-                .filter_map(|alias| Some(string(alias).ok()?.value()));
             let attributes = [&docs[..], forwarded].concat();
             let facts = declare::member(
                 &attributes,
                 ty,
-                &Vec::from_iter(aliases),
+                &argument.alias_names(),
                 argument.has_default(),
             );
             quote!(#[serde(rename = #key)] #(#facts)*)

@@ -27,26 +27,17 @@ pub fn definition(function: &Function, owner: Option<&Owner>) -> TokenStream {
         items,
         input,
         reader,
+        names,
         ..
     } = &arguments;
-    let names = function
-        .arguments()
-        .enumerate()
-        .map(|(index, (argument, _))| argument.key(index));
     let output = adapter::output(function, owner);
     let start = adapter::start(function, owner, &arguments);
 
     let mut fields = Fields::default();
-    let description = options.description.as_ref().map(ToTokens::to_token_stream);
-    fields.optional("description", description);
-    fields.optional(
-        "docs",
-        function
-            .docs
-            .as_ref()
-            .filter(|_| options.description.is_none()),
-    );
-    fields.optional("write_back", arguments.write_back(function));
+    match &options.description {
+        Some(description) => fields.optional("description", Some(description)),
+        None => fields.optional("docs", function.docs.as_ref()),
+    }
     for (field, text) in &options.texts {
         fields.optional(&field.to_token_stream().to_string(), Some(text));
     }
@@ -73,6 +64,9 @@ pub fn definition(function: &Function, owner: Option<&Owner>) -> TokenStream {
     fields.list("completers", &adapter::completers(function));
     fields.list("needs", &adapter::needs(function));
     let Fields(fields) = fields;
+    let write_back = arguments
+        .write_back(function)
+        .map(|it| quote!(write_back: #it,));
 
     quote!({
         #[allow(unused_imports)]
@@ -88,6 +82,7 @@ pub fn definition(function: &Function, owner: Option<&Owner>) -> TokenStream {
             output: #output,
             start: #start,
             reader: #reader,
+            #write_back
             #fields
             ..__lathe::Definition::BLANK
         }

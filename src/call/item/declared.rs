@@ -1,4 +1,4 @@
-//! What the macros read off a type's attributes, which its derived schema would not say.
+//! Facts from a type's attributes that its derived schema would not show.
 //!
 //! They attach each fact as a schemars transform. It acts only while we derive, so the type's
 //! schema stays as it was for everyone else.
@@ -36,6 +36,8 @@ pub enum Declare<'a> {
     NoFields,
     /// The type of a flattened field, and the key that it is read under if it is a parameter.
     Flattened(SchemaFn, Option<&'a str>),
+    /// A parameter's temporary key, its name, and whether the server supplies it.
+    Undecided(&'a str, &'a str, bool),
     /// A field's name and type, and what its `serialize_with` makes of a value given as JSON.
     Writer(&'a str, SchemaFn, fn(&Value) -> Option<Value>),
 }
@@ -56,7 +58,7 @@ pub(crate) fn derive<T>(purpose: Purpose, schema: impl FnOnce(&mut SchemaGenerat
     })
 }
 
-/// The fields of a result type that are written otherwise than its schema says.
+/// Finds the fields of a result type that serialise to something their schema refuses.
 pub(super) fn review_output(schema: SchemaFn) -> Vec<String> {
     FINDINGS.set(Some(Vec::new()));
     derive(Purpose::Output, schema);
@@ -85,10 +87,13 @@ impl Transform for Declare<'_> {
             (Self::Writer(name, own, write), Purpose::Output)
                 if FINDINGS.with_borrow(Option::is_some) =>
             {
-                let finding = misfit_of_writer(name, *own, *write);
+                let finding = writer_mismatch(name, *own, *write);
                 FINDINGS.with_borrow_mut(|all| all.get_or_insert_default().extend(finding));
             }
             (Self::Writer(..), _) | (_, Purpose::Output) => {}
+            (Self::Undecided(key, name, is_supplied), _) => {
+                rename_or_remove(schema, key, (!is_supplied).then_some(name))
+            }
             (Self::KeyAliases(aliases), _) => add_key_aliases(schema, aliases),
             (Self::VariantAliases(tag, aliases), _) => add_variant_aliases(schema, *tag, aliases),
             (Self::NullDiffers, _) => {
@@ -122,6 +127,24 @@ fn own_object<'s>(
     properties
         .filter_map(Value::as_object_mut)
         .find(|it| is_it(it))
+}
+
+/// Gives the property `key` its name, or removes it if there is none.
+fn rename_or_remove(schema: &mut Keywords, key: &str, name: Option<&str>) {
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        let property = properties.remove(key);
+        properties.extend(name.map(String::from).zip(property));
+        if properties.is_empty() {
+            schema.remove("properties");
+        }
+    }
+    // A placeholder is optional, so it is never listed here.
+    if let (Some(Value::Array(required)), Some(name)) = (schema.get_mut("required"), name) {
+        required
+            .iter_mut()
+            .filter(|it| *it == key)
+            .for_each(|it| *it = name.into());
+    }
 }
 
 fn add_key_aliases(property: &mut Keywords, aliases: &[&str]) {
@@ -216,7 +239,7 @@ fn add_flattened(schema: &mut Keywords, inner: &Value, key: Option<&str>) {
     }
 }
 
-fn misfit_of_writer(
+fn writer_mismatch(
     name: &str,
     own: SchemaFn,
     write: fn(&Value) -> Option<Value>,

@@ -2,15 +2,16 @@
 
 use std::any::TypeId;
 use std::borrow::Cow;
+use std::marker::PhantomData;
 
 use mcp_lathe_schema::portable::plain_text;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::de::DeserializeOwned;
+use serde::de::{Deserialize, DeserializeOwned, Deserializer, IgnoredAny};
 
 use super::invocation::{Invocation, Partial, ReadArguments, read_named};
 use super::named::absent;
 use super::output::Output;
-use crate::call::extract::Need;
+use crate::call::extract::{FromContext, Need};
 use crate::util::BoxFuture;
 use crate::validate::{self, WriteBack};
 use crate::{ToolError, types};
@@ -83,6 +84,7 @@ pub struct Definition {
     pub public: Option<bool>,
     pub uri: Option<&'static str>,
     pub mime_type: Option<&'static str>,
+    /// The key of each parameter that `reader` reads. It is empty for a [`Placeholder`].
     pub argument_names: &'static [&'static str],
     pub input: Input,
     pub input_schema: Option<&'static str>,
@@ -133,7 +135,7 @@ impl Definition {
         completers: &[],
     };
 
-    /// Calls `with` on the function's own side of its arguments.
+    /// Calls `with` on the reader that deserialises the function's arguments.
     pub(crate) fn with_reader<T>(&self, with: impl FnOnce(&validate::Reader<'_>) -> T) -> T {
         with(&validate::Reader {
             read: &|source| (self.reader)(source, self.argument_names),
@@ -141,7 +143,7 @@ impl Definition {
         })
     }
 
-    /// What a model is told of it.
+    /// The `description` option, or else the doc comment as plain text.
     pub(crate) fn description(&self) -> Option<Cow<'static, str>> {
         self.description
             .map(Cow::from)
@@ -152,7 +154,7 @@ impl Definition {
 pub enum Input {
     /// One for each of `argument_names`.
     Named(&'static [Parameter]),
-    /// One type stands for the argument object.
+    /// The schema of one type that is the whole argument object.
     Whole(SchemaFn),
 }
 
@@ -179,27 +181,74 @@ pub fn schema_of<T: JsonSchema + ?Sized>(generator: &mut SchemaGenerator) -> Sch
     generator.root_schema_for::<T>()
 }
 
-/// A type that a client can send.
+/// Tells whether `T` implements [`FromContext`]: an inherent constant wins over a trait's.
+pub struct Supply<T: ?Sized>(PhantomData<T>);
+
+impl<T: FromContext> Supply<T> {
+    pub const IS_SUPPLIED: bool = true;
+}
+
+pub trait NotSupplied {
+    const IS_SUPPLIED: bool = false;
+}
+
+impl<T: ?Sized> NotSupplied for Supply<T> {}
+
+/// Takes the place of a supplied parameter among the arguments that are read.
+#[derive(JsonSchema)]
+#[schemars(inline)]
+pub struct Placeholder;
+
+impl<'de> Deserialize<'de> for Placeholder {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        IgnoredAny::deserialize(deserializer).map(|_| Self)
+    }
+}
+
+/// A type that a client can send, or that the server supplies.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be an argument",
     label = "needs `Deserialize`, `JsonSchema` and `Send`",
-    note = "put `#[mcp_type]` on the type, or take it from the server as `State<{Self}>`",
+    note = "put `#[mcp_type]` on the type, or implement `FromContext` if the server supplies it",
+    note = "shared state is taken as `State<T>`, with a `T` that is `Clone + Send + Sync`, such as an `Arc`",
     note = "a plain derive must come from schemars 1, which is `mcp_lathe::schemars`"
 )]
-pub trait Argument {
+pub trait Argument<const IS_SUPPLIED: bool = false> {
     const USABLE: bool = true;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: DeserializeOwned + JsonSchema + Send + 'static> Argument for T {}
 
-/// The type itself, spelt so that it depends on a constant.
-pub trait Given<const USABLE: bool> {
+#[diagnostic::do_not_recommend]
+impl<T: FromContext> Argument<true> for T {}
+
+/// How a parameter is read. It depends on [`Argument::USABLE`], so an unusable type gets only that error.
+pub trait Checked<const USABLE: bool, const IS_SUPPLIED: bool = false>: Sized {
+    /// What is deserialised for it.
     type Type;
+    const NEED: Need;
+
+    /// The value that the function is called with.
+    fn resolve(read: Self::Type, call: &Invocation<'_>) -> Result<Self, ToolError>;
 }
 
-impl<T> Given<true> for T {
+impl<T> Checked<true> for T {
     type Type = T;
+    const NEED: Need = Need::Nothing;
+
+    fn resolve(read: T, _: &Invocation<'_>) -> Result<T, ToolError> {
+        Ok(read)
+    }
+}
+
+impl<T: FromContext> Checked<true, true> for T {
+    type Type = Option<Placeholder>;
+    const NEED: Need = <T as FromContext>::NEED;
+
+    fn resolve(_: Self::Type, call: &Invocation<'_>) -> Result<T, ToolError> {
+        call.extract()
+    }
 }
 
 /// A type that `#[arg(header = "…")]` can mirror: a string, an integer or a boolean in JSON.

@@ -14,7 +14,7 @@ use crate::wire::json::owned_object;
 
 /// The enforced schema of a function's own types, kept small until its first call.
 pub(crate) enum OwnSchema {
-    /// One for each argument name.
+    /// One for each parameter that a client sends.
     Parameters(Box<[Arc<Property>]>),
     /// As JSON text.
     Whole(Box<str>),
@@ -34,12 +34,12 @@ pub(crate) struct Property {
 pub(crate) struct Properties(BTreeMap<TypeId, Option<Arc<Property>>>);
 
 impl Properties {
-    /// `None` unless the schema is no more than its parameters' side by side.
-    fn of(&mut self, parameters: &[Parameter]) -> Option<Box<[Arc<Property>]>> {
+    /// `None` if the object's schema cannot be assembled from the separate schemas of its parameters.
+    fn of(&mut self, parameters: &[(&str, &Parameter)]) -> Option<Box<[Arc<Property>]>> {
         /// Far below the size at which types that parameters share stay in `$defs`.
         const MAX_TYPE_BYTES: usize = 4096;
 
-        let property = |parameter: &Parameter| {
+        let property = |(_, parameter): &(_, &Parameter)| {
             let derive = || Property::alone(parameter).map(Arc::new);
             self.0
                 .entry(parameter.type_id)
@@ -52,7 +52,7 @@ impl Properties {
 }
 
 impl Property {
-    /// `None` for a type that concerns the whole schema, as a recursive one does.
+    /// `None` for a type that needs `$defs` at the root, as a recursive one does.
     fn alone(parameter: &Parameter) -> Option<Self> {
         let is_required = !(parameter.is_optional)();
         let root = enforced_object([("", "", parameter.schema, is_required)]).ok();
@@ -111,31 +111,25 @@ impl OwnSchema {
         definition: &Definition,
         known: &mut Properties,
     ) -> Result<(Self, Value), String> {
-        let names = definition.argument_names.iter().copied();
         let enforced = match definition.input {
             Input::Whole(schema) => portable::enforced(derive(Purpose::Input, schema).to_value()),
-            Input::Named(parameters) => match known.of(parameters) {
-                Some(properties) => {
-                    let members =
-                        names
-                            .zip(parameters)
-                            .zip(&properties)
-                            .map(|((name, it), property)| {
-                                (
-                                    name,
-                                    described(&property.published, it.description),
-                                    property.is_required,
-                                )
-                            });
+            Input::Named(parameters) => {
+                let named = definition.argument_names.iter().copied().zip(parameters);
+                let sent = Vec::from_iter(named.filter(|(name, _)| !name.is_empty()));
+                if let Some(properties) = known.of(&sent) {
+                    let members = sent.iter().zip(&properties).map(|((name, it), property)| {
+                        let schema = described(&property.published, it.description);
+                        (*name, schema, property.is_required)
+                    });
                     let published = closed(object_of(members));
                     return Ok((Self::Parameters(properties), published));
                 }
-                None => enforced_object(
-                    names
-                        .zip(parameters)
+                let members = sent.into_iter();
+                enforced_object(
+                    members
                         .map(|(name, it)| (name, it.description, it.schema, !(it.is_optional)())),
-                ),
-            },
+                )
+            }
         };
         let enforced = enforced.map_err(|error| error.to_string())?;
         let text = canonical::to_string(&enforced).into();
@@ -149,7 +143,8 @@ impl OwnSchema {
         match self {
             Self::Whole(text) => serde_json::from_str(text).map_err(|error| error.to_string()),
             Self::Parameters(properties) => {
-                let members = definition.argument_names.iter().zip(properties);
+                let names = definition.argument_names.iter();
+                let members = names.filter(|name| !name.is_empty()).zip(properties);
                 Ok(closed(object_of(members.map(|(name, it)| {
                     (*name, it.enforced.clone(), it.is_required)
                 }))))
@@ -169,7 +164,7 @@ fn described(property: &Value, description: &str) -> Value {
     property
 }
 
-/// An enum or a boolean has choices.
+/// The values that an enum or a boolean allows, for completion.
 pub(super) fn choices(property: &Value) -> Vec<String> {
     let branches = property.as_object().and_then(keywords::branches);
     match (branches, property.get("enum")) {

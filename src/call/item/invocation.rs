@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 
 use super::Entry;
-use super::named::{Named, Names, Parameters};
+use super::named::{Flattened, Named, Names, Parameters};
 use crate::call::error::Failure;
 use crate::call::extract::FromContext;
 use crate::validate::{Arguments, Source, take};
@@ -19,7 +19,7 @@ use crate::{Context, ToolError};
 pub struct Partial {
     /// The start of this argument.
     pub value: String,
-    /// The other arguments that are settled.
+    /// The other arguments that the user has already filled in.
     pub arguments: BTreeMap<String, String>,
 }
 
@@ -28,7 +28,7 @@ pub struct Invocation<'a> {
     entry: &'a Entry,
     /// The argument object as JSON text.
     arguments: &'a str,
-    /// The same as its Rust type, if it was read ahead.
+    /// The deserialised arguments, if they were read together with the message.
     value: Cell<Option<Arguments>>,
 }
 
@@ -40,6 +40,13 @@ pub fn read_named<P: Parameters + 'static>(
     names: Names,
 ) -> serde_json::Result<Arguments> {
     source.read(Named::<P>(names, PhantomData))
+}
+
+pub fn read_flattened<P: Parameters + 'static>(
+    source: Source<'_, '_>,
+    names: Names,
+) -> serde_json::Result<Arguments> {
+    source.read(Flattened(Named::<P>(names, PhantomData)))
 }
 
 pub fn read_whole<T: DeserializeOwned + 'static>(

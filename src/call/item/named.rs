@@ -3,8 +3,10 @@
 use std::fmt;
 use std::marker::PhantomData;
 
+use serde::de::value::MapDeserializer;
 use serde::de::{
-    self, DeserializeOwned, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor,
+    self, DeserializeOwned, DeserializeSeed, Deserializer, IgnoredAny, IntoDeserializer, MapAccess,
+    Visitor,
 };
 
 pub type Names = &'static [&'static str];
@@ -139,7 +141,31 @@ impl<'de, P: Parameters> Visitor<'de> for Named<P> {
     }
 }
 
-/// A key's place among the names; past the end for an unknown one.
+/// Reads the whole object as the value of the only parameter that has a name.
+pub(super) struct Flattened<P>(pub Named<P>);
+
+impl<'de, P: Parameters> DeserializeSeed<'de> for Flattened<P> {
+    type Value = P;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<P, D::Error> {
+        let Self(named) = self;
+        let key = named.0.iter().find(|name| !name.is_empty());
+        let entry = key.map(|key| (*key, MapValue(deserializer)));
+        named.visit_map(MapDeserializer::new(entry.into_iter()))
+    }
+}
+
+struct MapValue<D>(D);
+
+impl<'de, D: Deserializer<'de>> IntoDeserializer<'de, D::Error> for MapValue<D> {
+    type Deserializer = D;
+
+    fn into_deserializer(self) -> D {
+        self.0
+    }
+}
+
+/// Reads a key as its index among the names. An unknown key gets an index past the end.
 struct Position(Names);
 
 impl<'de> DeserializeSeed<'de> for Position {
