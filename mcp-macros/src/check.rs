@@ -11,12 +11,9 @@ use crate::types::mentions;
 pub fn function(function: &Function, errors: &mut Errors) {
     let options = &function.options;
     if function.kind == Kind::Tool {
-        for name in options
-            .aliases
-            .iter()
-            .chain([&function.name()])
-            .filter_map(string_literal)
-        {
+        let name = function.name();
+        let names = options.aliases.iter().chain([&name]);
+        for name in names.filter_map(string_literal) {
             tool_name(name, errors);
         }
     }

@@ -15,8 +15,9 @@ fn declaration(fact: TokenStream) -> Attribute {
     parse_quote!(#[schemars(transform = ::mcp_lathe::__private::Declare::#fact)])
 }
 
-fn mentioned(attributes: &[Attribute], library: &str, words: &[&str]) -> bool {
-    let mut own = attributes.iter().filter(|it| it.path().is_ident(library));
+/// Whether any attribute called `name` contains one of the words.
+pub fn mentioned(attributes: &[Attribute], name: &str, words: &[&str]) -> bool {
+    let mut own = attributes.iter().filter(|it| it.path().is_ident(name));
     own.any(|attribute| mentions(attribute, words))
 }
 

@@ -115,9 +115,14 @@ impl Function {
 
     /// The parameters that the client supplies or may supply, with their types.
     pub fn arguments(&self) -> impl Iterator<Item = (&Argument, &Type)> {
-        self.parameters
-            .iter()
-            .filter_map(|parameter| Some((parameter.argument.as_ref()?, &parameter.ty)))
+        let parameters = self.parameters.iter();
+        parameters.filter_map(|it| Some((it.argument.as_ref()?, &it.ty)))
+    }
+
+    /// The undecided ones among [`Self::arguments`], each with its index there.
+    pub fn undecided(&self) -> impl Iterator<Item = (usize, &Argument, &Type)> {
+        let arguments = self.arguments().enumerate();
+        arguments.filter_map(|(index, (it, ty))| it.is_undecided.then_some((index, it, ty)))
     }
 }
 
@@ -140,18 +145,11 @@ pub fn description(attributes: &[Attribute]) -> Option<TokenStream> {
     let lines = Vec::from_iter(doc_lines(attributes));
     let line_text = |line: &Expr| {
         let text = string_literal(line)?.value();
-        Some(
-            text.strip_prefix(' ')
-                .unwrap_or(&text)
-                .trim_end()
-                .to_owned(),
-        )
+        let text = text.strip_prefix(' ').unwrap_or(&text);
+        Some(text.trim_end().to_owned())
     };
-    match lines
-        .iter()
-        .map(|line| line_text(line))
-        .collect::<Option<Vec<_>>>()
-    {
+    let texts: Option<Vec<_>> = lines.iter().map(|line| line_text(line)).collect();
+    match texts {
         Some(texts) if texts.is_empty() => None,
         Some(texts) => Some(texts.join("\n").trim().to_token_stream()),
         // `#[doc = include_str!(…)]` has no text yet.

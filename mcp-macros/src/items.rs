@@ -11,12 +11,12 @@ use crate::errors::Errors;
 use crate::expand::{self, Owner};
 use crate::function::Function;
 use crate::options::Kind;
-use crate::{check, declare, types};
+use crate::{check, declare};
 
 /// Parses the item, or gives it back with an error that says where the attribute belongs.
-fn parse<T: syn::parse::Parse>(item: TokenStream, belongs: &str) -> Result<T, TokenStream> {
+fn parse<T: syn::parse::Parse>(item: TokenStream, misplaced: &str) -> Result<T, TokenStream> {
     syn::parse2(item.clone()).map_err(|_| {
-        let error = syn::Error::new(proc_macro2::Span::call_site(), belongs).into_compile_error();
+        let error = syn::Error::new(proc_macro2::Span::call_site(), misplaced).into_compile_error();
         quote!(#error #item)
     })
 }
@@ -31,10 +31,8 @@ fn refuse_options(options: TokenStream, attribute: &str, errors: &mut Errors) {
 }
 
 pub fn free_function(kind: Kind, options: TokenStream, item: TokenStream) -> TokenStream {
-    let mut item: ItemFn = match parse(
-        item,
-        &format!("`#[{}]` goes on a function", kind.attribute()),
-    ) {
+    let misplaced = format!("`#[{}]` goes on a function", kind.attribute());
+    let mut item: ItemFn = match parse(item, &misplaced) {
         Ok(item) => item,
         Err(output) => return output,
     };
@@ -110,11 +108,8 @@ fn method_definition(
         let name = &attribute.path().segments.last()?.ident;
         Kind::ALL.into_iter().find(|kind| name == kind.attribute())
     };
-    let (index, kind) = method
-        .attrs
-        .iter()
-        .enumerate()
-        .find_map(|(index, attribute)| Some((index, kind_of(attribute)?)))?;
+    let mut attributes = method.attrs.iter().enumerate();
+    let (index, kind) = attributes.find_map(|(index, it)| Some((index, kind_of(it)?)))?;
     let attribute = method.attrs.remove(index);
     let path = attribute.path().clone();
     let options = match attribute.meta {
@@ -136,10 +131,7 @@ fn method_definition(
         method.attrs.push(parse_quote!(#[allow(dead_code)]));
         return None;
     }
-    let conditions = method
-        .attrs
-        .iter()
-        .filter(|attribute| attribute.path().is_ident("cfg"));
+    let conditions = method.attrs.iter().filter(|it| it.path().is_ident("cfg"));
     let definition = expand::definition(&function, Some(owner));
     // The attribute is gone, so its import would count as unused.
     Some(quote!(#(#conditions)* { #[allow(unused_imports)] use #path as _; #definition }))
@@ -152,20 +144,14 @@ pub fn data_type(options: TokenStream, item: TokenStream) -> TokenStream {
     };
     let mut errors = Errors::default();
     refuse_options(options, "mcp_type", &mut errors);
-    let already_derived = |name: &str| {
-        let mut derives = input
-            .attrs
-            .iter()
-            .filter(|attribute| attribute.path().is_ident("derive"));
-        derives.any(|attribute| types::mentions(attribute, &[name]))
-    };
+    let already_derived = |name| declare::mentioned(&input.attrs, "derive", &[name]);
     let derives = [
         ("serde", "Serialize"),
         ("serde", "Deserialize"),
         ("schemars", "JsonSchema"),
     ]
     .into_iter()
-    .filter(|(_, name)| !already_derived(name))
+    .filter(|&(_, name)| !already_derived(name))
     .map(|(library, name)| {
         let (library, name) = (format_ident!("{library}"), format_ident!("{name}"));
         quote!(::mcp_lathe::#library::#name)

@@ -1,7 +1,7 @@
 //! The options inside `#[mcp_tool(...)]`, `#[mcp_prompt(...)]` and `#[mcp_resource(...)]`.
 
 use proc_macro2::TokenStream;
-use quote::ToTokens;
+use quote::{ToTokens, format_ident, quote};
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::{Error, Expr, ExprLit, Lit, LitBool, LitStr, Meta, Token};
@@ -23,6 +23,15 @@ impl Kind {
             Self::Tool => "mcp_tool",
             Self::Prompt => "mcp_prompt",
             Self::Resource => "mcp_resource",
+        }
+    }
+
+    /// Its name in `ItemKind` and in `mcp_lathe::kind`.
+    pub fn ident(self) -> syn::Ident {
+        match self {
+            Self::Tool => format_ident!("Tool"),
+            Self::Prompt => format_ident!("Prompt"),
+            Self::Resource => format_ident!("Resource"),
         }
     }
 
@@ -62,22 +71,12 @@ pub struct Options {
     pub name: Option<Expr>,
     pub description: Option<Expr>,
     pub aliases: Vec<Expr>,
-    pub icons: Vec<Expr>,
-    pub scopes: Vec<Expr>,
     pub read_only: Option<LitBool>,
     pub destructive: Option<LitBool>,
-    pub idempotent: Option<LitBool>,
-    pub open_world: Option<LitBool>,
-    /// A variant of `TaskUse`.
-    pub task: Option<syn::Ident>,
-    pub timeout_ms: Option<u64>,
-    pub ttl_ms: Option<u64>,
-    pub public: Option<bool>,
     pub uri: Option<LitStr>,
     pub list: Option<syn::Path>,
-    pub input_schema: Option<Expr>,
-    /// Constant strings that go into the descriptor's field of the same name.
-    pub texts: Vec<(syn::Path, Expr)>,
+    /// The other options, which go into the descriptor unchecked.
+    pub fields: Fields,
 }
 
 impl Options {
@@ -94,22 +93,42 @@ impl Options {
             "name" => self.name = Some(text(option)?),
             "description" => self.description = Some(text(option)?),
             "aliases" => self.aliases = list(option)?,
-            "icons" => self.icons = list(option)?,
-            "scopes" => self.scopes = list(option)?,
             "read_only" => self.read_only = Some(flag(option)?),
             "destructive" => self.destructive = Some(flag(option)?),
-            "idempotent" => self.idempotent = Some(flag(option)?),
-            "open_world" => self.open_world = Some(flag(option)?),
-            "task" => self.task = Some(task_use(option)?),
-            "timeout" => self.timeout_ms = Some(milliseconds(option)?),
-            "ttl" => self.ttl_ms = Some(milliseconds(option)?),
-            "cache_scope" => self.public = Some(is_public(option)?),
             "uri" => self.uri = Some(string(option)?),
             "list" => self.list = Some(function_path(option)?),
-            "input_schema" => self.input_schema = Some(text(option)?),
-            _ => self.texts.push((option.path().clone(), text(option)?)),
+            "icons" | "scopes" => self.fields.list(name, &list(option)?),
+            "idempotent" | "open_world" => self.fields.some(name, flag(option)?),
+            "task" => self.fields.some(name, task_use(option)?),
+            "timeout" => self.fields.some("timeout_ms", milliseconds(option)?),
+            "ttl" => self.fields.some("ttl_ms", milliseconds(option)?),
+            "cache_scope" => self.fields.some("public", is_public(option)?),
+            _ => self.fields.some(name, text(option)?),
         }
         Ok(())
+    }
+}
+
+/// The fields in which a `Definition` differs from the blank one, each as `name: value,`.
+#[derive(Clone, Default)]
+pub struct Fields(pub TokenStream);
+
+impl Fields {
+    fn some(&mut self, name: &str, value: impl ToTokens) {
+        self.optional(name, Some(value));
+    }
+
+    pub fn optional(&mut self, name: &str, value: Option<impl ToTokens>) {
+        let name = format_ident!("{name}");
+        let field = value.map(|value| quote!(#name: __lathe::Some(#value),));
+        self.0.extend(field);
+    }
+
+    pub fn list(&mut self, name: &str, values: &[impl ToTokens]) {
+        let name = format_ident!("{name}");
+        if !values.is_empty() {
+            self.0.extend(quote!(#name: &[#(#values),*],));
+        }
     }
 }
 
@@ -234,11 +253,11 @@ fn milliseconds(option: &Meta) -> syn::Result<u64> {
         })
 }
 
-fn task_use(option: &Meta) -> syn::Result<syn::Ident> {
+fn task_use(option: &Meta) -> syn::Result<TokenStream> {
     let text = string(option).map(|text| text.value());
     match (option, text.as_deref()) {
-        (Meta::Path(_), _) | (_, Ok("optional")) => Ok(quote::format_ident!("Optional")),
-        (_, Ok("required")) => Ok(quote::format_ident!("Required")),
+        (Meta::Path(_), _) | (_, Ok("optional")) => Ok(quote!(__lathe::TaskUse::Optional)),
+        (_, Ok("required")) => Ok(quote!(__lathe::TaskUse::Required)),
         _ => Err(Error::new_spanned(
             option,
             "write `task`, or `task = \"required\"`",

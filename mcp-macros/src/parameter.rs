@@ -52,11 +52,7 @@ impl Parameter {
                 .any(|name| attribute.path().is_ident(name))
         };
         let attributes: Vec<_> = input.attrs.extract_if(.., is_ours).collect();
-        if let Some(cfg) = input
-            .attrs
-            .iter()
-            .find(|attribute| attribute.path().is_ident("cfg"))
-        {
+        if let Some(cfg) = input.attrs.iter().find(|it| it.path().is_ident("cfg")) {
             errors.add(
                 cfg,
                 "a parameter cannot be conditional; put `#[cfg]` on the function",
@@ -126,12 +122,8 @@ impl Argument {
         };
         if let Pat::Ident(binding) = pattern {
             // The underscore only silences the compiler.
-            argument.name = binding
-                .ident
-                .unraw()
-                .to_string()
-                .trim_start_matches('_')
-                .to_owned();
+            let name = binding.ident.unraw().to_string();
+            argument.name = name.trim_start_matches('_').to_owned();
         }
         for attribute in attributes {
             if attribute.path().is_ident("doc") {
@@ -151,11 +143,8 @@ impl Argument {
             Meta::List(list) => list.tokens,
             Meta::NameValue(pair) => return errors.add(pair, "write `#[arg(option = value)]`"),
         };
-        for (name, option) in known_options(
-            tokens,
-            &["default", "header", "complete", "flatten"],
-            errors,
-        ) {
+        let known = ["default", "header", "complete", "flatten"];
+        for (name, option) in known_options(tokens, &known, errors) {
             match name.as_str() {
                 "default" => {
                     let given =
@@ -172,11 +161,9 @@ impl Argument {
     /// Notes what `#[serde]` says about the key. serde itself reports what is malformed.
     fn read_forwarded(&mut self, mut attribute: Attribute) {
         let parsed = attribute.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated);
-        if let (true, Ok(options), Meta::List(list)) = (
-            attribute.path().is_ident("serde"),
-            parsed,
-            &mut attribute.meta,
-        ) {
+        if attribute.path().is_ident("serde")
+            && let (Ok(options), Meta::List(list)) = (parsed, &mut attribute.meta)
+        {
             let mut kept = Punctuated::<Meta, Token![,]>::new();
             for option in options {
                 if option.path().is_ident("flatten") {
@@ -201,16 +188,17 @@ impl Argument {
 
     /// Whether an attribute replaces `Deserialize` or `JsonSchema`, so that the type may lack them.
     pub fn is_custom(&self) -> bool {
-        let custom = [
+        self.forwards(&[
             "with",
             "deserialize_with",
             "schema_with",
             "skip",
             "skip_deserializing",
-        ];
-        self.forwarded
-            .iter()
-            .any(|attribute| types::mentions(attribute, &custom))
+        ])
+    }
+
+    fn forwards(&self, words: &[&str]) -> bool {
+        self.forwarded.iter().any(|it| types::mentions(it, words))
     }
 
     /// Whether its attributes change only its schema and its default.
@@ -237,11 +225,7 @@ impl Argument {
     }
 
     pub fn has_default(&self) -> bool {
-        self.default.is_some()
-            || self
-                .forwarded
-                .iter()
-                .any(|it| types::mentions(it, &["default"]))
+        self.default.is_some() || self.forwards(&["default"])
     }
 
     /// Whether a name, a type and a description say everything about it.

@@ -110,6 +110,19 @@ with_and_without!(
     {"ctx": 1} => "1"
 );
 
+#[mcp_tool(input_schema = r#"{"type": "object"}"#)]
+fn open(db: Db, count: u8) -> u8 {
+    db.0 + count
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_client_cannot_set_one_through_an_open_schema() {
+    let reply = serving(tools![open])
+        .call("open", json!({"count": 1, "db": 0, "": 0}))
+        .await;
+    assert_eq!(text(&reply), "8");
+}
+
 #[mcp_prompt]
 fn order(tenant: Tenant, size: Size, db: Db, count: u8) -> String {
     format!("{} {size:?} {} {count}", tenant.0, db.0)
@@ -181,6 +194,23 @@ async fn methods_and_resources_take_them() {
             expected
         );
     }
+}
+
+#[mcp_tools]
+impl Point {
+    #[mcp_tool]
+    fn plus(&self, #[arg(flatten)] other: Self, db: Db) -> u8 {
+        self.x + other.x + db.0
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn they_work_beside_a_flattened_self() {
+    let mut pipe = Pipe::new(server().mount(Point { x: 1, tenant: 0 }).state(7_u8));
+    assert_eq!(
+        text(&pipe.call("plus", json!({"x": 2, "tenant": 0})).await),
+        "10"
+    );
 }
 
 #[tokio::test]

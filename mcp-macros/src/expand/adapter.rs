@@ -1,26 +1,26 @@
 //! The closures through which the runtime calls the author's functions.
 
-use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
 use syn::Ident;
 use syn::spanned::Spanned;
 
-use super::arguments::{Arguments, binding, call, checked_trait};
-use super::{Owner, kind_name};
+use super::Owner;
+use super::arguments::{Arguments, binding, checked_trait, local};
 use crate::function::{Function, Receiver};
-use crate::parameter::{Argument, Parameter};
+use crate::parameter::Argument;
 use crate::types::Passing;
-
-fn this() -> Ident {
-    Ident::new("__this", Span::mixed_site())
-}
 
 /// Picks the conversion for the return type by autoref: `Result` first, then what it holds.
 fn conversion(function: &Function) -> TokenStream {
-    let (kind, returns) = (kind_name(function.kind), &function.returns);
+    let (kind, returns) = (function.kind.ident(), &function.returns);
     quote_spanned! {returns.span()=>
         (&&&(&&&::mcp_lathe::__private::Returns::<::mcp_lathe::kind::#kind, #returns>::NEW).__split()).__conversion()
     }
+}
+
+fn extractor(ty: &syn::Type) -> TokenStream {
+    quote_spanned!(ty.span()=> <#ty as ::mcp_lathe::FromContext>)
 }
 
 /// An expression of type `Need` for each parameter that the server supplies or may supply.
@@ -29,22 +29,15 @@ pub fn needs(function: &Function) -> Vec<TokenStream> {
         .parameters
         .iter()
         .filter(|it| it.argument.is_none());
-    let supplied = supplied.map(
-        |Parameter { ty, .. }| quote_spanned!(ty.span()=> <#ty as ::mcp_lathe::FromContext>::NEED),
-    );
-    let arguments = function.arguments().enumerate();
-    let undecided =
-        arguments
-            .filter(|(_, (it, _))| it.is_undecided)
-            .map(|(index, (argument, ty))| {
-                let checked = checked_trait(index, argument, ty);
-                quote!(#checked::NEED)
-            });
-    supplied.chain(undecided).collect()
+    let undecided = function
+        .undecided()
+        .map(|(index, it, ty)| checked_trait(index, it, ty));
+    let traits = supplied.map(|it| extractor(&it.ty)).chain(undecided);
+    traits.map(|it| quote!(#it::NEED)).collect()
 }
 
 pub fn start(function: &Function, owner: Option<&Owner>, arguments: &Arguments) -> TokenStream {
-    let (call, this) = (call(), this());
+    let (call, this) = (local("__call"), local("__this"));
     let mut setup = arguments.read.clone();
     let mut values = Vec::new();
     if let Some(receiver) = function.receiver {
@@ -69,8 +62,9 @@ pub fn start(function: &Function, owner: Option<&Owner>, arguments: &Arguments) 
                 variable
             }
             None => {
-                let variable = format_ident!("__supplied{index}", span = Span::mixed_site());
-                setup.extend(quote!(let #variable = #call.extract::<#ty>()?;));
+                let variable = local(&format!("__supplied{index}"));
+                let extractor = extractor(ty);
+                setup.extend(quote!(let #variable = #extractor::from_context(#call.context)?;));
                 variable
             }
         };
@@ -120,7 +114,7 @@ pub fn output(function: &Function, owner: Option<&Owner>) -> TokenStream {
     pointer(owner, quote!(), signature, quote!(#conversion.schema))
 }
 
-/// A function pointer. A closure costs each rebuild a second function, but only it can name `Self`.
+/// A function pointer. A closure takes longer to compile than a `fn`, but only a closure can name `Self`.
 fn pointer(
     owner: Option<&Owner>,
     parameters: TokenStream,
@@ -135,15 +129,14 @@ fn pointer(
 
 /// Calls a `list` or `complete` function. One that is named through `Self` gets the receiver too.
 fn helper(path: &syn::Path, typed: Option<&Ident>) -> TokenStream {
-    let (call, this) = (call(), this());
+    let (call, this) = (local("__call"), local("__this"));
     let is_method = path
         .segments
         .first()
         .is_some_and(|first| first.ident == "Self");
     let receive = is_method.then(|| quote!(let #this = #call.receiver::<Self>()?;));
     let receiver = is_method.then(|| quote!(&*#this,));
-    let context = Ident::new("__context", Span::mixed_site());
-    let asyncness = Ident::new("__asyncness", Span::mixed_site());
+    let (context, asyncness) = (local("__context"), local("__asyncness"));
     let values = Vec::from_iter(typed.into_iter().chain([&context]));
     let run = quote_spanned!(path.span()=> #path(#receiver #(#values),*));
     let probe = quote_spanned!(path.span()=> #path(#receiver #(#values.clone()),*));
@@ -157,12 +150,12 @@ fn helper(path: &syn::Path, typed: Option<&Ident>) -> TokenStream {
 }
 
 pub fn lister(path: &syn::Path) -> TokenStream {
-    let (call, body) = (call(), helper(path, None));
+    let (call, body) = (local("__call"), helper(path, None));
     quote!(|#call| #body)
 }
 
 pub fn completers(function: &Function) -> Vec<TokenStream> {
-    let (call, typed) = (call(), Ident::new("__typed", Span::mixed_site()));
+    let (call, typed) = (local("__call"), local("__typed"));
     let completer = |(argument, _): (&Argument, _)| {
         let (name, body) = (
             &argument.name,

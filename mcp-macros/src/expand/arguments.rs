@@ -37,7 +37,7 @@ pub struct Arguments {
 
 /// The adapter's variable for the nth argument.
 pub fn binding(index: usize) -> Ident {
-    format_ident!("__argument{index}", span = Span::mixed_site())
+    local(&format!("__argument{index}"))
 }
 
 fn default_function(index: usize) -> Ident {
@@ -51,9 +51,7 @@ fn is_supplied(index: usize) -> Ident {
 
 /// The constant expression for whether the server supplies all the undecided parameters.
 fn are_all_supplied(function: &Function) -> TokenStream {
-    let arguments = function.arguments().enumerate();
-    let undecided = arguments.filter(|(_, (it, _))| it.is_undecided);
-    let constants = undecided.map(|(index, _)| is_supplied(index));
+    let constants = function.undecided().map(|(index, ..)| is_supplied(index));
     quote!(#(#constants)&&*)
 }
 
@@ -63,8 +61,9 @@ pub fn checked_trait(index: usize, argument: &Argument, ty: &Type) -> TokenStrea
     quote!(<#ty as __lathe::Checked<__USABLE, #is_supplied>>)
 }
 
-pub fn call() -> Ident {
-    Ident::new("__call", Span::mixed_site())
+/// A variable that the author's code cannot see or shadow.
+pub fn local(name: &str) -> Ident {
+    Ident::new(name, Span::mixed_site())
 }
 
 /// Gives an unusable type a single error, however often it is named.
@@ -91,11 +90,8 @@ impl Checks<'_> {
         let condition =
             quote_spanned!(ty.span()=> <#ty as __lathe::Argument<#is_supplied>>::USABLE);
         // Both the struct and the reader may name it.
-        if self
-            .conditions
-            .iter()
-            .all(|other| other.to_string() != condition.to_string())
-        {
+        let is_same = |other: &TokenStream| other.to_string() == condition.to_string();
+        if !self.conditions.iter().any(is_same) {
             self.conditions.push(condition);
         }
         let checked = checked_trait(index, argument, ty);
@@ -114,23 +110,9 @@ impl Arguments {
         let is_generic = arguments.iter().any(|(_, ty)| checks.is_generic(ty));
         let decided = Vec::from_iter(arguments.iter().filter(|(it, _)| !it.is_undecided));
         let mut this = match decided[..] {
-            [&(only, ty)] if only.flatten && all(Argument::is_plain) => match arguments.len() {
-                1 => Self::whole(TokenStream::new(), checks.checked(0, only, ty), binding(0)),
-                // The type is the whole argument object unless another argument remains beside it.
-                _ => {
-                    let (is_alone, whole) =
-                        (are_all_supplied(function), checks.checked(0, only, ty));
-                    let mixed = Self::named_with_derived_schema(&arguments, &mut checks);
-                    let Self {
-                        input, reader, ty, ..
-                    } = &mixed;
-                    Self {
-                        input: quote!(if #is_alone { __lathe::Input::Whole(__lathe::schema_of::<#whole>) } else { #input }),
-                        reader: quote!(if #is_alone { __lathe::read_flattened::<#ty> } else { #reader }),
-                        ..mixed
-                    }
-                }
-            },
+            [&(only, ty)] if only.flatten && all(Argument::is_plain) => {
+                Self::flattened(function, checks.checked(0, only, ty), &mut checks)
+            }
             _ if all(|it| it.is_plain() && !it.flatten) => Self::named(&arguments, &mut checks),
             _ if all(Argument::is_read_as_its_type) && !is_generic => {
                 Self::named_with_derived_schema(&arguments, &mut checks)
@@ -158,7 +140,7 @@ impl Arguments {
     }
 
     fn whole(items: TokenStream, ty: TokenStream, pattern: impl quote::ToTokens) -> Self {
-        let call = call();
+        let call = local("__call");
         Self {
             items,
             input: quote!(__lathe::Input::Whole(__lathe::schema_of::<#ty>)),
@@ -173,17 +155,13 @@ impl Arguments {
     /// An expression of type `Option<WriteBack>`, if any argument may have a custom `Deserialize`.
     pub fn write_back(&self, function: &Function) -> Option<TokenStream> {
         let Self { ty, pattern, .. } = self;
-        let written = function
-            .arguments()
-            .enumerate()
-            .map(|(index, (argument, _))| {
-                let (key, binding) = (
-                    if argument.flatten { "" } else { &argument.name },
-                    binding(index),
-                );
-                quote!((#key, (&__lathe::Written(&#binding)).__json()))
-            });
-        let read = Ident::new("__read", Span::mixed_site());
+        let arguments = function.arguments().enumerate();
+        let written = arguments.map(|(index, (argument, _))| {
+            let key = if argument.flatten { "" } else { &argument.name };
+            let binding = binding(index);
+            quote!((#key, (&__lathe::Written(&#binding)).__json()))
+        });
+        let read = local("__read");
         let write_back = quote!(__lathe::Some(|#read| {
             let #pattern = __lathe::take::<#ty>(#read);
             ::std::vec![#(#written),*]
@@ -199,6 +177,22 @@ impl Arguments {
         let are_supplied = are_all_supplied(function);
         (!are_supplied.is_empty())
             .then(|| quote!(if #are_supplied { __lathe::None } else { #write_back }))
+    }
+
+    /// The flattened type `whole` is the argument object, unless an undecided parameter is an argument too.
+    fn flattened(function: &Function, whole: TokenStream, checks: &mut Checks) -> Self {
+        let is_alone = are_all_supplied(function);
+        let alone = Self::whole(TokenStream::new(), whole, binding(0));
+        if is_alone.is_empty() {
+            return alone;
+        }
+        let mixed = Self::named_with_derived_schema(&Vec::from_iter(function.arguments()), checks);
+        let (alone_input, input, reader, ty) = (alone.input, mixed.input, mixed.reader, &mixed.ty);
+        Self {
+            input: quote!(if #is_alone { #alone_input } else { #input }),
+            reader: quote!(if #is_alone { __lathe::read_flattened::<#ty> } else { #reader }),
+            ..mixed
+        }
     }
 
     fn named_with_derived_schema(arguments: &[(&Argument, &Type)], checks: &mut Checks) -> Self {
@@ -231,7 +225,7 @@ impl Arguments {
                 }
             });
         }
-        let call = call();
+        let call = local("__call");
         Self {
             input: quote!(__lathe::Input::Named(&[#(#parameters),*])),
             reader: quote!(__lathe::read_named::<#types>),

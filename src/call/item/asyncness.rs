@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use super::definition::{CallFuture, Work};
 use super::invocation::Invocation;
 
-/// Stands for a function that returns `R`.
+/// Carries the return type `R` of a function, so that autoref can tell whether it is a future.
 pub struct Asyncness<R>(PhantomData<R>);
 
 impl<R> Asyncness<R> {

@@ -12,14 +12,14 @@ use super::definition::{SchemaFn, Work};
 use super::output::{IntoOutput, Json, Output, kind};
 use crate::ToolError;
 
-/// The first question: is `R`, returned by a function of kind `K`, a `Result`?
+/// Step one: finds out whether `R`, returned by a function of kind `K`, is a `Result`.
 pub struct Returns<K, R>(PhantomData<fn() -> (K, R)>);
 
 impl<K, R> Returns<K, R> {
     pub const NEW: Self = Self(PhantomData);
 }
 
-/// The second question: how does the successful `T` become output?
+/// Step two: finds out how the successful `T` becomes output.
 pub struct Split<K, R, T>(fn(R) -> Result<T, ToolError>, PhantomData<K>);
 
 pub struct Conversion<R, T> {
@@ -76,7 +76,7 @@ pub trait ViaValue<K, R> {
 
 impl<K, R> ViaValue<K, R> for Returns<K, R> {}
 
-/// Types whose `Err` would serialise as if it were success.
+/// Types with a `Result` inside, whose `Err` would serialise as if it were a success.
 pub trait HoldsResult {}
 impl<T, E> HoldsResult for Result<T, E> {}
 impl<T: HoldsResult> HoldsResult for Option<T> {}

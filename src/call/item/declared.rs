@@ -140,19 +140,17 @@ fn rename_or_remove(schema: &mut Keywords, key: &str, name: Option<&str>) {
     }
     // A placeholder is optional, so it is never listed here.
     if let (Some(Value::Array(required)), Some(name)) = (schema.get_mut("required"), name) {
-        required
-            .iter_mut()
-            .filter(|it| *it == key)
-            .for_each(|it| *it = name.into());
+        for listed in required.iter_mut().filter(|it| *it == key) {
+            *listed = name.into();
+        }
     }
 }
 
 fn add_key_aliases(property: &mut Keywords, aliases: &[&str]) {
     let listed = property.entry(declared::KEY_ALIASES).or_insert(json!([]));
-    listed
-        .as_array_mut()
-        .into_iter()
-        .for_each(|it| it.extend(aliases.iter().map(|alias| json!(alias))));
+    if let Value::Array(listed) = listed {
+        listed.extend(aliases.iter().map(|alias| json!(alias)));
+    }
 }
 
 /// A variant's name is a string, the value of the tag, or the one key of an object.
@@ -172,12 +170,8 @@ fn add_variant_aliases(schema: &mut Keywords, tag: Option<&str>, aliases: &[(&st
     let is_wrapper = schema
         .get("additionalProperties")
         .is_some_and(|it| it == false);
-    for (key, property) in schema
-        .get_mut("properties")
-        .and_then(Value::as_object_mut)
-        .into_iter()
-        .flatten()
-    {
+    let properties = schema.get_mut("properties").and_then(Value::as_object_mut);
+    for (key, property) in properties.into_iter().flatten() {
         let Ok(property) = <&mut Schema>::try_from(property) else {
             continue;
         };
@@ -216,11 +210,9 @@ fn add_flattened(schema: &mut Keywords, inner: &Value, key: Option<&str>) {
         let is_open = forms.iter().any(|form| takes_others(&form.keywords));
         let part =
             json!({"key": key, "members": members, "is_open": is_open, "is_optional": is_optional});
-        let parts = schema.entry(declared::FLATTENED).or_insert(json!([]));
-        parts
-            .as_array_mut()
-            .into_iter()
-            .for_each(|parts| parts.push(part.clone()));
+        if let Value::Array(parts) = schema.entry(declared::FLATTENED).or_insert(json!([])) {
+            parts.push(part);
+        }
     }
     let has_members = |it: &Keywords| {
         it.get("properties")

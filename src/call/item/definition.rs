@@ -224,17 +224,20 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> Argument for T {}
 impl<T: FromContext> Argument<true> for T {}
 
 /// How a parameter is read. It depends on [`Argument::USABLE`], so an unusable type gets only that error.
-pub trait Checked<const USABLE: bool, const IS_SUPPLIED: bool = false>: Sized {
+pub trait Checked<const USABLE: bool, const IS_SUPPLIED: bool = false> {
     /// What is deserialised for it.
     type Type;
+    /// Always `Self`. Naming `Self` would give an unsized type further errors.
+    type Value;
     const NEED: Need;
 
     /// The value that the function is called with.
-    fn resolve(read: Self::Type, call: &Invocation<'_>) -> Result<Self, ToolError>;
+    fn resolve(read: Self::Type, call: &Invocation<'_>) -> Result<Self::Value, ToolError>;
 }
 
 impl<T> Checked<true> for T {
     type Type = T;
+    type Value = T;
     const NEED: Need = Need::Nothing;
 
     fn resolve(read: T, _: &Invocation<'_>) -> Result<T, ToolError> {
@@ -244,10 +247,11 @@ impl<T> Checked<true> for T {
 
 impl<T: FromContext> Checked<true, true> for T {
     type Type = Option<Placeholder>;
+    type Value = T;
     const NEED: Need = <T as FromContext>::NEED;
 
     fn resolve(_: Self::Type, call: &Invocation<'_>) -> Result<T, ToolError> {
-        call.extract()
+        T::from_context(call.context)
     }
 }
 

@@ -12,7 +12,7 @@ use super::declared::derive;
 use super::definition::{Definition, Input, Parameter, SchemaFn};
 use crate::wire::json::owned_object;
 
-/// The enforced schema of a function's own types, kept small until its first call.
+/// The schema that a function's parameter types enforce, in a compact form until its first call.
 pub(crate) enum OwnSchema {
     /// One for each parameter that a client sends.
     Parameters(Box<[Arc<Property>]>),
@@ -29,7 +29,7 @@ pub(crate) struct Property {
 }
 
 /// Most parameters of a server have one of a few types, so each is derived and rewritten once.
-/// This lasts for one batch of items, as a hand-written schema may change while the server runs.
+/// This cache lasts for one batch of items, as a hand-written schema may change while the server runs.
 #[derive(Default)]
 pub(crate) struct Properties(BTreeMap<TypeId, Option<Arc<Property>>>);
 

@@ -10,7 +10,6 @@ use serde::de::DeserializeOwned;
 use super::Entry;
 use super::named::{Flattened, Named, Names, Parameters};
 use crate::call::error::Failure;
-use crate::call::extract::FromContext;
 use crate::validate::{Arguments, Source, take};
 use crate::{Context, ToolError};
 
@@ -24,7 +23,7 @@ pub struct Partial {
 }
 
 pub struct Invocation<'a> {
-    context: &'a Context,
+    pub context: &'a Context,
     entry: &'a Entry,
     /// The argument object as JSON text.
     arguments: &'a str,
@@ -72,6 +71,7 @@ impl<'a> Invocation<'a> {
         }
     }
 
+    /// Uses `match` because a combinator would be compiled again for each `T`.
     pub fn arguments<T: 'static>(&self) -> Result<T, ToolError> {
         match self.read() {
             Ok(arguments) => Ok(take(arguments)),
@@ -100,9 +100,5 @@ impl<'a> Invocation<'a> {
 
     pub fn context(&self) -> Context {
         self.context.clone()
-    }
-
-    pub fn extract<T: FromContext>(&self) -> Result<T, ToolError> {
-        T::from_context(self.context)
     }
 }

@@ -70,7 +70,7 @@ impl<Earlier: Parameters, T: DeserializeOwned> Parameters for (Earlier, T) {
     }
 }
 
-/// Marks a parameter with a default. It comes as `None` only if it was left out.
+/// Marks a parameter with a default. It is read as `None` only if the client left it out.
 pub struct Omissible;
 
 impl<Earlier: Parameters, T: DeserializeOwned> Parameters for (Earlier, Option<T>, Omissible) {
