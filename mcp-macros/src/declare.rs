@@ -15,8 +15,9 @@ fn declaration(fact: TokenStream) -> Attribute {
     parse_quote!(#[schemars(transform = ::mcp_lathe::__private::Declare::#fact)])
 }
 
-fn mentioned(attributes: &[Attribute], library: &str, words: &[&str]) -> bool {
-    let mut own = attributes.iter().filter(|it| it.path().is_ident(library));
+/// Whether any attribute called `name` contains one of the words.
+pub fn mentioned(attributes: &[Attribute], name: &str, words: &[&str]) -> bool {
+    let mut own = attributes.iter().filter(|it| it.path().is_ident(name));
     own.any(|attribute| mentions(attribute, words))
 }
 
@@ -67,6 +68,11 @@ pub fn flattened(ty: impl quote::ToTokens, key: Option<&str>) -> Attribute {
     declaration(
         quote!(Flattened(::mcp_lathe::__private::schema_of::<#ty>, ::core::option::Option::#key)),
     )
+}
+
+/// The fact, for the struct around it, that the field under `key` is an undecided parameter.
+pub fn undecided(key: &str, name: &str, is_supplied: &Ident) -> Attribute {
+    declaration(quote!(Undecided(#key, #name, #is_supplied)))
 }
 
 /// `item` with its facts. If serde refuses its attributes, serde's own derive says why.

@@ -9,7 +9,7 @@ use syn::{
 
 use crate::errors::Errors;
 use crate::options::{Kind, Options, string_literal, value};
-use crate::parameter::{Argument, Parameter};
+use crate::parameter::{Argument, Parameter, decide_by_name};
 use crate::template::Template;
 use crate::types;
 
@@ -38,6 +38,7 @@ impl Function {
         options: TokenStream,
         attributes: &[Attribute],
         signature: &mut Signature,
+        generic_names: &[String],
         errors: &mut Errors,
     ) -> Self {
         let errors_before = errors.count();
@@ -63,7 +64,9 @@ impl Function {
         let mut parameters = Vec::new();
         for input in &mut signature.inputs {
             match input {
-                FnArg::Typed(typed) => parameters.push(Parameter::take(typed, errors)),
+                FnArg::Typed(typed) => {
+                    parameters.push(Parameter::take(typed, generic_names, errors))
+                }
                 FnArg::Receiver(this) => match &this.kind {
                     ReceiverKind::Reference(_, _, None) => receiver = Some(Receiver::Reference),
                     ReceiverKind::Typed(_, ty) if types::mentions(ty, &["Arc"]) => {
@@ -86,13 +89,13 @@ impl Function {
                 "a schema needs a concrete type; replace `impl Trait`",
             );
         }
+        let uri = options.uri.as_ref();
+        let template = uri.and_then(|uri| errors.keep(Template::parse(uri)));
+        decide_by_name(&mut parameters, template.as_ref());
         Self {
             kind,
             ident: signature.ident.clone(),
-            template: options
-                .uri
-                .as_ref()
-                .and_then(|uri| errors.keep(Template::parse(uri))),
+            template,
             options,
             docs: description(attributes),
             is_async: signature.asyncness.is_some(),
@@ -110,11 +113,16 @@ impl Function {
             .unwrap_or_else(|| syn::parse_quote!(#own))
     }
 
-    /// The parameters that the client supplies, with their types.
+    /// The parameters that the client supplies or may supply, with their types.
     pub fn arguments(&self) -> impl Iterator<Item = (&Argument, &Type)> {
-        self.parameters
-            .iter()
-            .filter_map(|parameter| Some((parameter.argument.as_ref()?, &parameter.ty)))
+        let parameters = self.parameters.iter();
+        parameters.filter_map(|it| Some((it.argument.as_ref()?, &it.ty)))
+    }
+
+    /// The undecided ones among [`Self::arguments`], each with its index there.
+    pub fn undecided(&self) -> impl Iterator<Item = (usize, &Argument, &Type)> {
+        let arguments = self.arguments().enumerate();
+        arguments.filter_map(|(index, (it, ty))| it.is_undecided.then_some((index, it, ty)))
     }
 }
 
@@ -137,18 +145,11 @@ pub fn description(attributes: &[Attribute]) -> Option<TokenStream> {
     let lines = Vec::from_iter(doc_lines(attributes));
     let line_text = |line: &Expr| {
         let text = string_literal(line)?.value();
-        Some(
-            text.strip_prefix(' ')
-                .unwrap_or(&text)
-                .trim_end()
-                .to_owned(),
-        )
+        let text = text.strip_prefix(' ').unwrap_or(&text);
+        Some(text.trim_end().to_owned())
     };
-    match lines
-        .iter()
-        .map(|line| line_text(line))
-        .collect::<Option<Vec<_>>>()
-    {
+    let texts: Option<Vec<_>> = lines.iter().map(|line| line_text(line)).collect();
+    match texts {
         Some(texts) if texts.is_empty() => None,
         Some(texts) => Some(texts.join("\n").trim().to_token_stream()),
         // `#[doc = include_str!(…)]` has no text yet.

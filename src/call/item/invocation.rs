@@ -8,9 +8,8 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 
 use super::Entry;
-use super::named::{Named, Names, Parameters};
+use super::named::{Flattened, Named, Names, Parameters};
 use crate::call::error::Failure;
-use crate::call::extract::FromContext;
 use crate::validate::{Arguments, Source, take};
 use crate::{Context, ToolError};
 
@@ -19,16 +18,16 @@ use crate::{Context, ToolError};
 pub struct Partial {
     /// The start of this argument.
     pub value: String,
-    /// The other arguments that are settled.
+    /// The other arguments that the user has already filled in.
     pub arguments: BTreeMap<String, String>,
 }
 
 pub struct Invocation<'a> {
-    context: &'a Context,
+    pub context: &'a Context,
     entry: &'a Entry,
     /// The argument object as JSON text.
     arguments: &'a str,
-    /// The same as its Rust type, if it was read ahead.
+    /// The deserialised arguments, if they were read together with the message.
     value: Cell<Option<Arguments>>,
 }
 
@@ -40,6 +39,13 @@ pub fn read_named<P: Parameters + 'static>(
     names: Names,
 ) -> serde_json::Result<Arguments> {
     source.read(Named::<P>(names, PhantomData))
+}
+
+pub fn read_flattened<P: Parameters + 'static>(
+    source: Source<'_, '_>,
+    names: Names,
+) -> serde_json::Result<Arguments> {
+    source.read(Flattened(Named::<P>(names, PhantomData)))
 }
 
 pub fn read_whole<T: DeserializeOwned + 'static>(
@@ -65,6 +71,7 @@ impl<'a> Invocation<'a> {
         }
     }
 
+    /// Uses `match` because a combinator would be compiled again for each `T`.
     pub fn arguments<T: 'static>(&self) -> Result<T, ToolError> {
         match self.read() {
             Ok(arguments) => Ok(take(arguments)),
@@ -93,9 +100,5 @@ impl<'a> Invocation<'a> {
 
     pub fn context(&self) -> Context {
         self.context.clone()
-    }
-
-    pub fn extract<T: FromContext>(&self) -> Result<T, ToolError> {
-        T::from_context(self.context)
     }
 }
