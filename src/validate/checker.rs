@@ -106,7 +106,9 @@ impl<'a> Checker<'a> {
         let Checker::Value(_, node) = self else {
             return true;
         };
-        let knows = |object: &Object| fields.iter().all(|field| object.find(field).is_some());
+        // A parameter that the server supplies has an empty name.
+        let fields = fields.iter().filter(|field| !field.is_empty());
+        let knows = |object: &Object| fields.clone().all(|field| object.find(field).is_some());
         node.objects()
             .all(|object| object.others.is_none() || knows(object))
     }
