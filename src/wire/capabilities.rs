@@ -86,6 +86,9 @@ impl Capabilities {
 
     /// What a `ClientCapabilities` object declares, as far as the revision has it.
     pub fn read(declared: Field<'_>, revision: Revision) -> Result<Self, RpcError> {
+        if declared.json() == Some("{}") {
+            return Ok(Self::default());
+        }
         let (declared, mut all) = (declared.object()?, Self::default());
         let is_declared = |member| revision.has(member) && declared.get(member).json().is_some();
         for (capability, path) in PATHS.into_iter().filter(|(_, path)| is_declared(path[0])) {

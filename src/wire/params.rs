@@ -76,16 +76,18 @@ impl<'de> Visitor<'de> for ObjectNamed {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Params<'de>, A::Error> {
         let (mut members, mut meta, name) = (Vec::new(), Members::default(), self.0);
+        let mut has_meta = false;
         while let Some(Text(key)) = map.next_key()? {
             if members.len() == MAX_VALUES {
                 return Err(Error::custom(format!(
                     "it has more than {MAX_VALUES} members"
                 )));
             } else if name.is_empty() && key == request_params::META.name {
-                meta = map
-                    .next_value_seed(Self(request_params::META.name))?
-                    .members;
-                members.push((key, ""));
+                if std::mem::replace(&mut has_meta, true) {
+                    return Err(Error::duplicate_field(request_params::META.name));
+                }
+                let read = map.next_value_seed(Self(request_params::META.name))?;
+                meta = read.members;
             } else {
                 members.push((key, map.next_value::<&RawValue>()?.get()));
             }
@@ -95,7 +97,6 @@ impl<'de> Visitor<'de> for ObjectNamed {
         if let Some(pair) = members.windows(2).find(|pair| pair[0].0 == pair[1].0) {
             return Err(Error::custom(format!("duplicate field `{}`", pair[0].0)));
         }
-        members.retain(|(_, json)| !json.is_empty());
         let members = Members { name, members };
         Ok(Params { members, meta })
     }
