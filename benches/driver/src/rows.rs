@@ -45,13 +45,13 @@ const MANY_TOOLS: Setup = Setup {
 };
 
 /// One turn under load.
-struct Turn {
+struct Measurement {
     latencies: Vec<Duration>,
     cpu: Duration,
     wall: Duration,
 }
 
-impl Turn {
+impl Measurement {
     fn cpu_per_request(self) -> f64 {
         self.cpu.as_secs_f64() / self.latencies.len() as f64
     }
@@ -101,7 +101,7 @@ impl Bench<'_> {
         name: &str,
         goal: f64,
         setup: Setup,
-        figure: fn(Turn) -> f64,
+        figure: fn(Measurement) -> f64,
         case: impl Fn(Side, SocketAddr) -> Result<Case>,
     ) -> Result<()> {
         let Some(command) = self.prepare(name, setup)? else {
@@ -117,7 +117,7 @@ impl Bench<'_> {
                 http::load(address, &case, length, setup.connections, turn / 2)?;
                 let (cpu, started) = (process.cpu_time()?, Instant::now());
                 let latencies = http::load(address, &case, length, setup.connections, turn)?;
-                Ok(figure(Turn {
+                Ok(figure(Measurement {
                     latencies,
                     cpu: process.cpu_time()? - cpu,
                     wall: started.elapsed(),
@@ -126,7 +126,7 @@ impl Bench<'_> {
     }
 
     fn http(&mut self, name: &str, goal: f64, setup: Setup, case: &Case) -> Result<()> {
-        self.http_by(name, goal, setup, Turn::cpu_per_request, |_, _| {
+        self.http_by(name, goal, setup, Measurement::cpu_per_request, |_, _| {
             Ok(case.clone())
         })
     }
@@ -291,7 +291,7 @@ impl Bench<'_> {
             "Repaired arguments (rmcp gets clean ones)",
             2.0,
             WIDE,
-            Turn::cpu_per_request,
+            Measurement::cpu_per_request,
             |side, _| {
                 Ok(if side == Side::Lathe {
                     cases::booking("2")
@@ -326,7 +326,7 @@ impl Bench<'_> {
             "Sealed state, answering",
             2.0,
             WIDE,
-            Turn::cpu_per_request,
+            Measurement::cpu_per_request,
             |_, address| {
                 Ok(cases::answer(
                     http::once(address, &cases::question())?.0["requestState"].take(),
@@ -363,7 +363,7 @@ impl Bench<'_> {
             "p99 latency of small calls under load",
             2.0,
             standard,
-            Turn::p99,
+            Measurement::p99,
             |_, _| Ok(cases::add("add")),
         )?;
         let rows = cases::ingest(1_000);
@@ -371,7 +371,7 @@ impl Bench<'_> {
             "1,000 rows, one core (wall time)",
             2.0,
             standard,
-            Turn::wall_per_request,
+            Measurement::wall_per_request,
             |_, _| Ok(rows.clone()),
         )?;
         let two_cores = Setup {
@@ -382,7 +382,7 @@ impl Bench<'_> {
             "1,000 rows, two cores (wall time)",
             2.0,
             two_cores,
-            Turn::wall_per_request,
+            Measurement::wall_per_request,
             |_, _| Ok(rows.clone()),
         )
     }
