@@ -53,12 +53,10 @@ impl MemoryBackend {
 
     fn unexpired(&self) -> MutexGuard<'_, Records> {
         let (mut records, now) = (lock(&self.records), Instant::now());
-        while let Some((_, id)) = records
-            .by_expiry
-            .first()
-            .filter(|(at, _)| *at <= now)
-            .cloned()
+        while let Some((expiry, id)) = records.by_expiry.first()
+            && *expiry <= now
         {
+            let id = id.clone();
             records.remove(&id);
         }
         records

@@ -18,29 +18,25 @@ impl Dispatcher {
         text: &str,
         out: &mut Vec<u8>,
     ) -> Result<Received, RpcError> {
-        // A unit takes no memory, so this counts a batch of any length for free.
+        // `IgnoredAny` has no size, so this counts a batch of any length without allocating.
         let count = serde_json::from_str::<Vec<serde::de::IgnoredAny>>(text)
             .map_err(RpcError::parse_error)?
             .len();
-        if !self
-            .identify_older(peer, "")
-            .is_ok_and(|client| client.revision == Revision::V2025_03_26)
-        {
+        let client = self.identify_older(peer, "");
+        if !client.is_ok_and(|client| client.revision == Revision::V2025_03_26) {
             return Err(RpcError::invalid_request(
                 "only revision 2025-03-26 has batches; send one message at a time",
             ));
         }
-        if !(1..=self.server.limits.batch).contains(&count) {
-            return Err(RpcError::invalid_request(format!(
-                "a batch holds 1 to {} messages (Limits::batch)",
-                self.server.limits.batch
-            )));
+        let limit = self.server.limits.batch;
+        if !(1..=limit).contains(&count) {
+            let cause = format!("a batch holds 1 to {limit} messages (Limits::batch)");
+            return Err(RpcError::invalid_request(cause));
         }
         // The extra count is ours, so that no call ends the batch while it is being read.
         let batch = Batch::new(count + 1);
-        for message in
-            serde_json::from_str::<Vec<&RawValue>>(text).map_err(RpcError::parse_error)?
-        {
+        let messages: Vec<&RawValue> = serde_json::from_str(text).map_err(RpcError::parse_error)?;
+        for message in messages {
             let mut reply = Vec::new();
             match self.receive_one(peer, Some(&batch), message.get(), &mut reply) {
                 Received::Replied(_) => batch.add(Some(&reply)),

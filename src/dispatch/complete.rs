@@ -34,11 +34,8 @@ impl Request<'_> {
         let reference = self.params.get(params::REF).required_object()?;
         let typed = self.params.get(params::ARGUMENT).required_object()?;
         let name = typed.get(argument::NAME).required_text()?;
-        let settled = self
-            .params
-            .get(params::CONTEXT)
-            .object()?
-            .get(settled::ARGUMENTS);
+        let context = self.params.get(params::CONTEXT).object()?;
+        let settled = context.get(settled::ARGUMENTS);
         let partial = Partial {
             value: typed.get(argument::VALUE).required_text()?.into(),
             arguments: match settled.object()?.iter().next() {
@@ -57,12 +54,9 @@ impl Request<'_> {
             other => return Err(kind.error(format!(": unknown variant `{other}`"))),
         };
         let id = reference.get(id).required_text()?;
-        let entry = sections
-            .iter()
-            .find_map(|section| section.get(&id))
-            .cloned();
-        let entry =
-            entry.ok_or_else(|| RpcError::invalid_params(format!("unknown {noun}: {id}")))?;
+        let unknown = || RpcError::invalid_params(format!("unknown {noun}: {id}"));
+        let entry = sections.iter().find_map(|section| section.get(&id));
+        let entry = entry.ok_or_else(unknown)?.clone();
         drop(catalog);
         self.peer.check_scopes(&entry.item.scopes)?;
 
@@ -73,11 +67,8 @@ impl Request<'_> {
                 Ok(result(&context, values.await?))
             })))
         };
-        supervise::run(
-            Context::new(Arc::new(self.call(true)?), Some(entry)),
-            start,
-            out,
-        )
+        let context = Context::new(Arc::new(self.call(true)?), Some(entry));
+        supervise::run(context, start, out)
     }
 }
 
@@ -90,9 +81,8 @@ fn completions(
     let entry = context.called_entry();
     let mut completers = entry.definition().completers.iter();
     if let Some((_, complete)) = completers.find(|(name, _)| *name == argument) {
-        return Ok(
-            complete(&Invocation::new(context, entry, "{}", None), partial)?.into_future(context),
-        );
+        let invocation = Invocation::new(context, entry, "{}", None);
+        return Ok(complete(&invocation, partial)?.into_future(context));
     }
     let typed = partial.value.to_lowercase();
     let choices = entry
@@ -113,12 +103,7 @@ fn result(context: &Context, mut values: Vec<String>) -> Output {
         has_more: Some(total > MAX_VALUES),
         ..CompleteResultCompletion::new(values)
     }));
-    let results = &context.call.server.results;
-    results.write(
-        result,
-        &complete_result::DEFINITION,
-        context.revision(),
-        &mut out,
-    );
+    let (results, revision) = (&context.call.server.results, context.revision());
+    results.write(result, &complete_result::DEFINITION, revision, &mut out);
     Output(Body::Written(out))
 }

@@ -11,8 +11,8 @@ use crate::util::random;
 use crate::util::sync::read;
 use crate::wire::capabilities::Capabilities;
 use crate::wire::object::{
-    discover_result, initialize_request_params, initialize_result, set_level_request_params,
-    subscribe_request_params,
+    discover_result, initialize_request_params as params, initialize_result,
+    set_level_request_params, subscribe_request_params,
 };
 use crate::wire::reply::Received;
 use crate::wire::session::{ClientProfile, SessionKey};
@@ -22,11 +22,10 @@ impl Request<'_> {
     fn capabilities(&self) -> ServerCapabilities {
         let (dispatcher, revision) = (self.dispatcher, self.client.revision);
         let mut extensions = dispatcher.declared_extensions.clone();
-        let built_in = dispatcher
-            .extensions
-            .iter()
-            .filter_map(|it| it.capability(revision));
-        extensions.extend(built_in.map(|(id, settings)| (id.into(), settings)));
+        for extension in &dispatcher.extensions {
+            let capability = extension.capability(revision);
+            extensions.extend(capability.map(|(id, settings)| (id.into(), settings)));
+        }
         let catalog = read(&self.server.catalog);
         let offers = |kind, method| catalog.offers(kind) && !revision.lacks_method(method);
         let completes = [ItemKind::Prompt, ItemKind::Resource]
@@ -63,16 +62,9 @@ impl Request<'_> {
 
     pub(super) fn discover(&self, out: &mut Vec<u8>) -> Result<Received, RpcError> {
         let dispatcher = self.dispatcher;
-        let hint = self
-            .server
-            .item_settings
-            .list_cache
-            .unwrap_or(CacheHint::LISTS);
-        let revisions = dispatcher
-            .revisions()
-            .into_iter()
-            .map(str::to_owned)
-            .collect();
+        let settings = &self.server.item_settings;
+        let hint = settings.list_cache.unwrap_or(CacheHint::LISTS);
+        let revisions = Vec::from_iter(dispatcher.revisions().into_iter().map(str::to_owned));
         let result = DiscoverResult {
             instructions: dispatcher.instructions.clone(),
             meta: Some(ResultMetaObject {
@@ -86,10 +78,7 @@ impl Request<'_> {
 
     pub(super) fn initialize(&self, out: &mut Vec<u8>) -> Result<Received, RpcError> {
         let dispatcher = self.dispatcher;
-        let version: String = self
-            .params
-            .get(initialize_request_params::PROTOCOL_VERSION)
-            .required()?;
+        let version: String = self.params.get(params::PROTOCOL_VERSION).required()?;
         if dispatcher.modern_only {
             return Err(dispatcher.unsupported(&version));
         }
@@ -97,10 +86,7 @@ impl Request<'_> {
         let revision = revision.unwrap_or(Revision::LATEST_LEGACY);
         let client = ClientProfile {
             revision,
-            capabilities: Capabilities::read(
-                self.params.get(initialize_request_params::CAPABILITIES),
-                revision,
-            )?,
+            capabilities: Capabilities::read(self.params.get(params::CAPABILITIES), revision)?,
             session: Some(match self.peer.is_http() {
                 true => SessionKey(u128::from_le_bytes(random::bytes())),
                 false => SessionKey::CONNECTION,
@@ -120,24 +106,16 @@ impl Request<'_> {
     }
 
     pub(super) fn set_log_level(&self, out: &mut Vec<u8>) -> Result<Received, RpcError> {
-        let level = self
-            .params
-            .get(set_level_request_params::LEVEL)
-            .required()?;
-        self.prefer(Preference::LogLevel(level), out)
+        let level = self.params.get(set_level_request_params::LEVEL);
+        self.prefer(Preference::LogLevel(level.required()?), out)
     }
 
     pub(super) fn watch(&self, is_on: bool, out: &mut Vec<u8>) -> Result<Received, RpcError> {
-        let uri = self
-            .params
-            .get(subscribe_request_params::URI)
-            .required_text()?
-            .into_owned();
+        let uri = self.params.get(subscribe_request_params::URI);
+        let uri = uri.required_text()?.into_owned();
         if is_on {
-            let watched = self
-                .client
-                .session
-                .map_or(0, |it| self.server.events.watched_count(it));
+            let events = &self.server.events;
+            let watched = self.client.session.map_or(0, |it| events.watched_count(it));
             if watched >= self.server.limits.watched_resources {
                 return Err(RpcError::invalid_params(self.too_many_watched()));
             }

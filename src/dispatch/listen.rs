@@ -35,7 +35,7 @@ enum Audience {
         id: Value,
         watched: Watched,
     },
-    /// What it watches comes in requests of their own.
+    /// An older client, which names the resources to watch in `resources/subscribe` requests.
     Session(SessionKey),
 }
 
@@ -46,31 +46,25 @@ type Acknowledgement = (
 );
 
 fn admit_stream(server: &ServerState) -> Result<Permit, RpcError> {
-    server
-        .streams
-        .admit(server.limits.streams, "open streams", "streams")
+    let limit = server.limits.streams;
+    server.streams.admit(limit, "open streams", "streams")
 }
 
 /// The lists that this server has, with the members of a filter that ask for them.
 fn offered_lists(server: &ServerState) -> Vec<(Member, Change)> {
+    use filter::{PROMPTS_LIST_CHANGED, RESOURCES_LIST_CHANGED, TOOLS_LIST_CHANGED};
     let catalog = read(&server.catalog);
+    let offered = |kind, member, change| catalog.offers(kind).then_some((member, change));
     let lists = [
-        (ItemKind::Tool, filter::TOOLS_LIST_CHANGED, Change::Tools),
-        (
-            ItemKind::Prompt,
-            filter::PROMPTS_LIST_CHANGED,
-            Change::Prompts,
-        ),
-        (
+        offered(ItemKind::Tool, TOOLS_LIST_CHANGED, Change::Tools),
+        offered(ItemKind::Prompt, PROMPTS_LIST_CHANGED, Change::Prompts),
+        offered(
             ItemKind::Resource,
-            filter::RESOURCES_LIST_CHANGED,
+            RESOURCES_LIST_CHANGED,
             Change::Resources,
         ),
     ];
-    let offered = lists.into_iter().filter(|(kind, ..)| catalog.offers(*kind));
-    offered
-        .map(|(_, member, change)| (member, change))
-        .collect()
+    lists.into_iter().flatten().collect()
 }
 
 impl Dispatcher {
@@ -88,17 +82,13 @@ impl Dispatcher {
         let key = RequestKey::of_stream(session, peer.caller.as_deref());
         self.server.publish(Event::Cancel(key.clone()));
         let registration = Cancellable::new(key, call.clone());
-        let lists = offered_lists(&self.server)
-            .into_iter()
-            .map(|(_, list)| list)
-            .collect();
-        let audience = Audience::Session(session);
-        Stream {
+        let offered = offered_lists(&self.server);
+        let stream = Stream {
             call,
-            lists,
-            audience,
-        }
-        .spawn(permit, Some(registration), None);
+            lists: offered.into_iter().map(|(_, list)| list).collect(),
+            audience: Audience::Session(session),
+        };
+        stream.spawn(permit, Some(registration), None);
         Ok(())
     }
 }
@@ -132,13 +122,10 @@ impl Request<'_> {
             resource_subscriptions: uris.clone(),
             ..SubscriptionFilter::default()
         };
+        let uris = uris.into_iter().flatten();
         let audience = Audience::Subscription {
             id: serde_json::from_str(self.id).map_err(RpcError::invalid_request)?,
-            watched: uris
-                .into_iter()
-                .flatten()
-                .map(|uri| (uri::key(&uri), uri))
-                .collect(),
+            watched: uris.map(|uri| (uri::key(&uri), uri)).collect(),
         };
         let registration = Cancellable::by_id(&call);
         Stream {
@@ -207,10 +194,8 @@ impl Stream {
 
     fn acknowledge(&self, honoured: SubscriptionFilter) {
         let params = SubscriptionsAcknowledgedNotificationParams::new(honoured);
-        self.send(
-            types::SubscriptionsAcknowledgedNotification::METHOD,
-            json!(params),
-        );
+        let method = types::SubscriptionsAcknowledgedNotification::METHOD;
+        self.send(method, json!(params));
     }
 
     /// The change if the client wants it, with a resource's URI as the client spelt it.
@@ -219,12 +204,10 @@ impl Stream {
             (Change::Resource(uri), Audience::Subscription { watched, .. }) => {
                 watched.get(&uri::key(uri)).cloned().map(Change::Resource)
             }
-            (Change::Resource(uri), Audience::Session(session)) => self
-                .call
-                .server
-                .events
-                .watched_as(*session, uri)
-                .map(Change::Resource),
+            (Change::Resource(uri), Audience::Session(session)) => {
+                let events = &self.call.server.events;
+                events.watched_as(*session, uri).map(Change::Resource)
+            }
             (Change::Missed, _) => Some(change),
             (list, _) => self.lists.contains(list).then_some(change),
         }
@@ -235,10 +218,8 @@ impl Stream {
             Audience::Subscription { watched, .. } => watched.clone(),
             Audience::Session(session) => self.call.server.events.watched(*session),
         };
-        self.lists
-            .iter()
-            .cloned()
-            .chain(watched.into_values().map(Change::Resource))
+        let resources = watched.into_values().map(Change::Resource);
+        self.lists.iter().cloned().chain(resources)
     }
 
     fn announce(&self, change: &Change) {
@@ -270,17 +251,13 @@ impl Stream {
         let (call, Audience::Subscription { id, .. }) = (&self.call, &self.audience) else {
             return self.call.finish(None);
         };
-        call.answer(
-            self.with_id(json!({})),
-            &object::subscriptions_listen_result::DEFINITION,
-        );
+        let definition = &object::subscriptions_listen_result::DEFINITION;
+        call.answer(self.with_id(json!({})), definition);
         // Over HTTP the reply has ended the stream, and this goes nowhere.
         use object::cancelled_notification_params::{REASON, REQUEST_ID};
         let params = self.with_id(json!({REQUEST_ID.name: id, REASON.name: reason}));
-        call.peer.outgoing.send(&notification(
-            types::CancelledNotification::METHOD,
-            params,
-            call.client.revision,
-        ));
+        let method = types::CancelledNotification::METHOD;
+        let message = notification(method, params, call.client.revision);
+        call.peer.outgoing.send(&message);
     }
 }

@@ -61,32 +61,22 @@ impl List {
     }
 
     fn start(self, params: &Params) -> Result<Bound<String>, RpcError> {
-        let Some(cursor) = params
-            .get(object::paginated_request_params::CURSOR)
-            .text()?
-        else {
+        let cursor = params.get(object::paginated_request_params::CURSOR);
+        let Some(cursor) = cursor.text()? else {
             return Ok(Bound::Unbounded);
         };
-        let text = BASE64_URL_SAFE_NO_PAD
-            .decode(&*cursor)
-            .ok()
-            .and_then(|bytes| String::from_utf8(bytes).ok());
-        text.and_then(|text| {
-            Some(Bound::Excluded(
-                text.strip_prefix(&self.cursor_prefix())?.to_owned(),
-            ))
-        })
-        .ok_or_else(|| {
+        let bytes = BASE64_URL_SAFE_NO_PAD.decode(&*cursor).unwrap_or_default();
+        let text = String::from_utf8(bytes).unwrap_or_default();
+        let key = text.strip_prefix(&self.cursor_prefix());
+        key.map(|key| Bound::Excluded(key.into())).ok_or_else(|| {
             RpcError::invalid_params("the cursor is not one of this list's; list again without one")
         })
     }
 }
 
 fn hint_of(server: &ServerState, section: &Section) -> CacheHint {
-    section
-        .hint()
-        .or(server.item_settings.list_cache)
-        .unwrap_or(CacheHint::LISTS)
+    let hint = section.hint().or(server.item_settings.list_cache);
+    hint.unwrap_or(CacheHint::LISTS)
 }
 
 /// `rest` holds the sort key and the JSON of each item from the start of the page on.
@@ -99,14 +89,10 @@ fn write_page<'a>(
     out: &mut Vec<u8>,
 ) {
     let page = Vec::from_iter(rest.by_ref().take(server.limits.page_size.max(1)));
-    buffers::reserve(
-        out,
-        page.iter().map(|(_, it)| it.len() + 1).sum::<usize>() + 512,
-    );
-    let cursor = rest
-        .next()
-        .and(page.last())
-        .map(|(last, _)| list.cursor_after(last));
+    let bytes: usize = page.iter().map(|(_, listing)| listing.len() + 1).sum();
+    buffers::reserve(out, bytes + 512);
+    let last_before_more = rest.next().and(page.last());
+    let cursor = last_before_more.map(|(key, _)| list.cursor_after(key));
     let items = Array(page.iter().map(|(_, listing)| Raw(listing)));
     macro_rules! write_as {
         ($result:ident, $items:ident) => {
@@ -129,12 +115,6 @@ fn write_page<'a>(
         List::Resources => write_as!(list_resources_result, RESOURCES),
         List::Templates => write_as!(list_resource_templates_result, RESOURCE_TEMPLATES),
     }
-}
-
-/// Fixed resources and listed instances, by sort key, from the start of the page on.
-struct Gathered {
-    listings: BTreeMap<String, String>,
-    hint: CacheHint,
 }
 
 impl Request<'_> {
@@ -200,20 +180,19 @@ impl Request<'_> {
             .collect();
         drop(catalog);
         let call = Arc::new(self.call(true)?);
-        let work = gather(call.clone(), listers, start, Gathered { listings, hint });
-        supervise::run(
-            Context::new(call, None),
-            |_| Ok(Work::Async(Box::pin(work))),
-            out,
-        )
+        let work = gather(call.clone(), listers, start, listings, hint);
+        let context = Context::new(call, None);
+        supervise::run(context, |_| Ok(Work::Async(Box::pin(work))), out)
     }
 }
 
+/// Adds the instances that templates list to the `listings` of fixed resources, and writes the page.
 async fn gather(
     call: Arc<Call>,
     listers: Vec<Arc<Entry>>,
     start: Bound<String>,
-    mut gathered: Gathered,
+    mut listings: BTreeMap<String, String>,
+    hint: CacheHint,
 ) -> Result<Output, ToolError> {
     let mut instances = BTreeMap::new();
     for entry in listers {
@@ -222,34 +201,22 @@ async fn gather(
         };
         let context = Context::new(call.clone(), Some(entry.clone()));
         let work = list(&Invocation::new(&context, &entry, "{}", None))?.into_future(&context);
-        instances.extend(
-            work.await?
-                .into_iter()
-                .map(|resource| (sort_key(&resource.name, Some(&resource.uri)), resource)),
-        );
+        for resource in work.await? {
+            instances.insert(sort_key(&resource.name, Some(&resource.uri)), resource);
+        }
     }
+    let server = &call.server;
     let page = instances
         .range((start, Bound::Unbounded))
-        .take(call.server.limits.page_size.saturating_add(2));
+        .take(server.limits.page_size.saturating_add(2));
     let (revision, mut out) = (call.client.revision, Vec::new());
     for (key, resource) in page {
         let mut listing = serde_json::json!(resource);
         project(&mut listing, &object::resource::DEFINITION, revision);
-        gathered
-            .listings
-            .insert(key.clone(), canonical::to_string(&listing));
+        listings.insert(key.clone(), canonical::to_string(&listing));
     }
-    let hint = gathered
-        .hint
-        .private_if(call.is_personal.load(Ordering::Relaxed));
-    let rest = gathered.listings.iter().map(|(key, it)| (&**key, &**it));
-    write_page(
-        &call.server,
-        List::Resources,
-        rest,
-        hint,
-        revision,
-        &mut out,
-    );
+    let hint = hint.private_if(call.is_personal.load(Ordering::Relaxed));
+    let rest = listings.iter().map(|(key, it)| (&**key, &**it));
+    write_page(server, List::Resources, rest, hint, revision, &mut out);
     Ok(Output(Body::Written(out)))
 }

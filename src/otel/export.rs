@@ -14,6 +14,7 @@ use reqwest::Url;
 /// How long a server that stops waits for its collector.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(3);
 
+#[derive(Default)]
 pub(super) struct Pipeline {
     pub spans: Option<SdkTracerProvider>,
     pub metrics: Option<SdkMeterProvider>,
@@ -70,46 +71,27 @@ fn resource(service: &str) -> Resource {
 impl Pipeline {
     /// `None` if nothing is to be exported.
     pub fn new(service: &str, collector: Option<&str>) -> Result<Option<Self>, String> {
-        let (spans, metrics) = (
-            endpoint("traces", collector)?,
-            endpoint("metrics", collector)?,
-        );
+        let spans = endpoint("traces", collector)?;
+        let metrics = endpoint("metrics", collector)?;
         if spans.is_none() && metrics.is_none() {
             return Ok(None);
         }
         crate::util::tls::choose();
         let failed = |error| format!("could not set up the OTLP exporter: {error}");
-        let spans = spans.map(|url| {
-            SpanExporter::builder()
-                .with_http()
-                .with_endpoint(url)
-                .build()
-        });
-        let metrics = metrics.map(|url| {
-            MetricExporter::builder()
-                .with_http()
-                .with_endpoint(url)
-                .build()
-        });
-        let (spans, metrics) = (
-            spans.transpose().map_err(failed)?,
-            metrics.transpose().map_err(failed)?,
-        );
-        Ok(Some(Self {
-            spans: spans.map(|exporter| {
-                SdkTracerProvider::builder()
-                    .with_resource(resource(service))
-                    .with_batch_exporter(exporter)
-                    .build()
-            }),
-            metrics: metrics.map(|exporter| {
-                SdkMeterProvider::builder()
-                    .with_resource(resource(service))
-                    .with_periodic_exporter(exporter)
-                    .build()
-            }),
-            has_layer: AtomicBool::new(false),
-        }))
+        let mut pipeline = Self::default();
+        if let Some(url) = spans {
+            let exporter = SpanExporter::builder().with_http().with_endpoint(url);
+            let provider =
+                SdkTracerProvider::builder().with_batch_exporter(exporter.build().map_err(failed)?);
+            pipeline.spans = Some(provider.with_resource(resource(service)).build());
+        }
+        if let Some(url) = metrics {
+            let exporter = MetricExporter::builder().with_http().with_endpoint(url);
+            let provider = SdkMeterProvider::builder()
+                .with_periodic_exporter(exporter.build().map_err(failed)?);
+            pipeline.metrics = Some(provider.with_resource(resource(service)).build());
+        }
+        Ok(Some(pipeline))
     }
 
     /// Sends what is waiting, and blocks until that is done or has taken too long.

@@ -74,10 +74,9 @@ impl Telemetry {
     }
 
     fn exporting(service: &str, collector: Option<&str>) -> Result<Self, String> {
-        let pipeline = Pipeline::new(service, collector)?;
-        Ok(Self(pipeline.map_or(Destination::Nowhere, |pipeline| {
-            Destination::Collector(Arc::new(pipeline))
-        })))
+        let pipeline = Pipeline::new(service, collector)?.map(Arc::new);
+        let destination = pipeline.map_or(Destination::Nowhere, Destination::Collector);
+        Ok(Self(destination))
     }
 
     /// The part of a `tracing` subscriber that exports spans, and the events in them, from `INFO` up.
@@ -87,12 +86,9 @@ impl Telemetry {
     {
         let pipeline = self.pipeline()?;
         pipeline.has_layer.store(true, Ordering::Relaxed);
-        let tracer = pipeline
-            .spans
-            .as_ref()?
-            .tracer_with_scope(recorder::scope());
+        let provider = pipeline.spans.as_ref()?;
         let layer = tracing_opentelemetry::layer()
-            .with_tracer(tracer)
+            .with_tracer(provider.tracer_with_scope(recorder::scope()))
             .with_location(false)
             .with_target(false)
             .with_threads(false)

@@ -63,12 +63,8 @@ fn remote(values: [Option<String>; 3]) -> Option<Context> {
     values[0].as_ref()?;
     let named = TRACE_KEYS.into_iter().zip(values);
     let carrier: HashMap<String, String> = named
-        .filter_map(|(name, value)| {
-            Some((
-                name.to_owned(),
-                value.filter(|value| value.len() <= HEADER_BYTES)?,
-            ))
-        })
+        .filter_map(|(name, value)| Some((name.to_owned(), value?)))
+        .filter(|(_, value)| value.len() <= HEADER_BYTES)
         .collect();
     let context = TraceContextPropagator::new().extract_with_context(&Context::new(), &carrier);
     let is_valid = context.span().span_context().is_valid();
@@ -103,15 +99,9 @@ fn target(server: &ServerState, method: &str, params: &Params) -> Option<KeyValu
 }
 
 fn revision(peer: &Peer, params: &Params) -> Option<Revision> {
-    let stated = params
-        .meta
-        .get(request_meta_object::PROTOCOL_VERSION)
-        .text()
-        .ok()?;
-    match stated
-        .as_deref()
-        .or_else(|| header(peer, headers::PROTOCOL_VERSION))
-    {
+    let stated = params.meta.get(request_meta_object::PROTOCOL_VERSION);
+    let in_header = || header(peer, headers::PROTOCOL_VERSION);
+    match stated.text().ok()?.as_deref().or_else(in_header) {
         Some(name) => name.parse().ok(),
         None => peer.session().map(|client| client.revision),
     }
@@ -133,9 +123,7 @@ impl Operation {
         let no_params = Params::default();
         let params = envelope.params.as_ref().unwrap_or(&no_params);
         let target = target(server, method, params);
-        let name = target
-            .as_ref()
-            .map(|target| format!("{method} {}", target.value));
+        let name = target.as_ref().map(|it| format!("{method} {}", it.value));
         let span = tracing::info_span!(
             "mcp",
             otel.name = name.as_deref().unwrap_or(method),
@@ -144,15 +132,11 @@ impl Operation {
         set_parent(&span, peer, params);
         let context = span.context();
         if context.span().is_recording() {
-            let uri = params
-                .get(read_resource_request_params::URI)
-                .text()
-                .unwrap_or_default();
+            let id = envelope.id.map(|id| id.get().trim_matches('"'));
+            let uri = params.get(read_resource_request_params::URI).text();
+            let uri = uri.unwrap_or_default();
             let details = [
-                (
-                    "jsonrpc.request.id",
-                    envelope.id.map(|id| id.get().trim_matches('"')),
-                ),
+                ("jsonrpc.request.id", id),
                 ("mcp.resource.uri", uri.as_deref()),
                 ("mcp.session.id", header(peer, headers::SESSION_ID)),
             ];
@@ -161,20 +145,14 @@ impl Operation {
                 .filter_map(|(key, text)| Some(KeyValue::new(key, clipped(text?))));
             context.span().set_attributes(present);
         }
+        let version = revision(peer, params).map(Revision::as_str);
+        let operation = (method == method::TOOLS_CALL).then_some("execute_tool");
+        let transport = if peer.is_http() { "tcp" } else { "pipe" };
         let common = [
             ("mcp.method.name", Some(method)),
-            (
-                "mcp.protocol.version",
-                revision(peer, params).map(Revision::as_str),
-            ),
-            (
-                "gen_ai.operation.name",
-                (method == method::TOOLS_CALL).then_some("execute_tool"),
-            ),
-            (
-                "network.transport",
-                Some(if peer.is_http() { "tcp" } else { "pipe" }),
-            ),
+            ("mcp.protocol.version", version),
+            ("gen_ai.operation.name", operation),
+            ("network.transport", Some(transport)),
             ("network.protocol.name", peer.is_http().then_some("http")),
         ];
         let present = common
@@ -203,12 +181,9 @@ impl Trace for Operation {
         };
         let failure = match outcome {
             Some(Outcome::Error(error)) => {
-                attributes.push(KeyValue::new(
-                    "rpc.response.status_code",
-                    error.code.to_string(),
-                ));
-                (!CLIENT_MISTAKES.contains(&error.code))
-                    .then(|| (error.code.to_string(), &*error.message))
+                let code = error.code.to_string();
+                attributes.push(KeyValue::new("rpc.response.status_code", code.clone()));
+                (!CLIENT_MISTAKES.contains(&error.code)).then_some((code, &*error.message))
             }
             Some(Outcome::ToolError) => Some(("tool_error".into(), "")),
             // Cancellation is how a subscription usually ends.

@@ -1,4 +1,4 @@
-//! What one running server records with.
+//! Records the spans and metrics of one running server.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -39,13 +39,11 @@ impl Recorder {
             Destination::Application => {
                 (Some(opentelemetry::global::meter_with_scope(scope())), None)
             }
-            Destination::Collector(pipeline) => (
-                pipeline
-                    .metrics
-                    .as_ref()
-                    .map(|provider| provider.meter_with_scope(scope())),
-                Some(pipeline),
-            ),
+            Destination::Collector(pipeline) => {
+                let provider = pipeline.metrics.as_ref();
+                let meter = provider.map(|provider| provider.meter_with_scope(scope()));
+                (meter, Some(pipeline))
+            }
         };
         let duration = meter.map(|meter| {
             meter
@@ -72,12 +70,8 @@ impl Tracer for Recorder {
         peer: &Peer,
         message: &Envelope,
     ) -> Option<Arc<dyn Trace>> {
-        Some(Arc::new(Operation::begin(
-            server,
-            peer,
-            message,
-            self.duration.clone(),
-        )?))
+        let operation = Operation::begin(server, peer, message, self.duration.clone())?;
+        Some(Arc::new(operation))
     }
 
     fn flush(&self) -> BoxFuture<'_, ()> {

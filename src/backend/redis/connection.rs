@@ -33,6 +33,7 @@ struct Connections {
     commands: MultiplexedConnection,
     pings: PubSubSink,
     messages: PubSubStream,
+    /// The names of the other replicas.
     others: Vec<String>,
 }
 
@@ -80,7 +81,7 @@ impl Replica {
         let _ = self.left.set(());
     }
 
-    /// It holds no user or password.
+    /// The address to log, which holds no user or password.
     fn address(&self) -> &ConnectionAddr {
         self.client.get_connection_info().addr()
     }
@@ -90,9 +91,8 @@ impl Replica {
         if !matches!(before, State::Down(known) if known == error) {
             tracing::warn!("tasks are unavailable, and other calls go on: {cause}");
         }
-        let _ = self
-            .joined
-            .set(if stops_the_start { Err(cause) } else { Ok(()) });
+        let joined = if stops_the_start { Err(cause) } else { Ok(()) };
+        let _ = self.joined.set(joined);
     }
 
     async fn open(&self) -> RedisResult<Connections> {
@@ -127,12 +127,7 @@ impl Replica {
 
     /// Runs until this replica leaves, or a connection fails.
     async fn exchange(&self, connections: Connections, emit: &EventSink) -> RedisResult<()> {
-        let Connections {
-            mut commands,
-            pings,
-            mut messages,
-            ..
-        } = connections;
+        let (mut commands, mut messages) = (connections.commands, connections.messages);
         self.renew(&mut commands, 0, false).await?;
         self.flush(&mut commands).await?;
         let settings: Vec<String> = redis::cmd("LRANGE")
@@ -156,7 +151,7 @@ impl Replica {
         };
         tokio::select! {
             heard = listening => Ok(heard?),
-            Err(error) = self.heartbeat(commands.clone(), pings, emit) => Err(error),
+            Err(error) = self.heartbeat(commands.clone(), connections.pings, emit) => Err(error),
             sent = self.send_queued(commands) => sent,
         }
     }
@@ -165,18 +160,13 @@ impl Replica {
     async fn renew(
         &self,
         commands: &mut MultiplexedConnection,
-        most: usize,
+        max_orphans: usize,
         may_expire_others: bool,
     ) -> RedisResult<Option<Vec<(String, u64)>>> {
         let renewed = HEARTBEAT
             .key(self.key("replicas"))
-            .arg((
-                &self.name,
-                self.lease_ms(),
-                self.task_key(""),
-                most,
-                may_expire_others,
-            ))
+            .arg((&self.name, self.lease_ms(), self.task_key("")))
+            .arg((max_orphans, may_expire_others))
             .invoke_async(commands)
             .await;
         match renewed {
@@ -235,12 +225,12 @@ impl Replica {
     async fn flush(&self, commands: &mut MultiplexedConnection) -> RedisResult<()> {
         loop {
             let messages = self.outbox.peek();
-            if messages.is_empty() && !self.outbox.take_overflow() {
-                return Ok(());
-            }
             if messages.is_empty() {
-                self.outbox
-                    .push(self.message(&Event::Changed(Change::Missed)), false);
+                if !self.outbox.take_overflow() {
+                    return Ok(());
+                }
+                let missed = self.message(&Event::Changed(Change::Missed));
+                self.outbox.push(missed, false);
                 continue;
             }
             let mut batch = redis::pipe();
@@ -256,12 +246,11 @@ impl Replica {
                     batch.cmd("PUBLISH").arg(delivery);
                 }
             }
-            match batch.exec_async(commands).await {
-                Err(error) if !is_refusal(&error) => return Err(error),
-                Err(error) => {
-                    tracing::error!("Redis refused a message for the other replicas: {error}")
+            if let Err(error) = batch.exec_async(commands).await {
+                if !is_refusal(&error) {
+                    return Err(error);
                 }
-                Ok(()) => {}
+                tracing::error!("Redis refused a message for the other replicas: {error}");
             }
             self.outbox.sent(messages.len());
         }

@@ -55,12 +55,8 @@ impl Outbox {
 
     /// The oldest messages. They stay until they are [`sent`](Self::sent).
     pub fn peek(&self) -> Vec<QueuedMessage> {
-        lock(&self.queue)
-            .messages
-            .iter()
-            .take(BATCH)
-            .cloned()
-            .collect()
+        let queue = lock(&self.queue);
+        queue.messages.iter().take(BATCH).cloned().collect()
     }
 
     pub fn sent(&self, count: usize) {
@@ -81,7 +77,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_full_outbox_turns_letters_away_and_says_so_once() {
+    fn a_full_outbox_refuses_messages_and_reports_it_once() {
         let outbox = Outbox::default();
         let push = || outbox.push("x".repeat(MESSAGE_BYTES), false);
         assert_eq!((0..9).filter(|_| push()).count(), MAX_BYTES / MESSAGE_BYTES);

@@ -28,7 +28,7 @@ pub(super) struct TaskHandle {
     /// The notes have changed in a way that has to be stored at once.
     pub(super) urgent: Notify,
     pub(super) progressed: Notify,
-    /// By the digest of their questions.
+    /// The client's answers, by the digest of their questions.
     answers: watch::Sender<BTreeMap<String, Value>>,
 }
 
@@ -57,12 +57,8 @@ impl Task for TaskHandle {
     fn start(&self) -> BoxFuture<'_, Result<(), &str>> {
         let _ = self.wanted.set(());
         Box::pin(async {
-            self.settled
-                .wait()
-                .await
-                .as_ref()
-                .map(drop)
-                .map_err(String::as_str)
+            let settled = self.settled.wait().await;
+            settled.as_ref().map(drop).map_err(String::as_str)
         })
     }
 

@@ -23,7 +23,7 @@ use crate::{Caller, Context, Item, ToolError};
 
 type Answers = BTreeMap<String, Map<String, Value>>;
 
-/// Another caller's task is not told apart from one that never was.
+/// Another caller's task gets the same error as one that does not exist.
 fn not_found() -> RpcError {
     RpcError::invalid_params("no such task; it may have expired")
 }
@@ -58,9 +58,9 @@ impl Tasks {
         let caller = Caller::identity(call.peer.caller.as_deref());
         let record = self.read_task(id).await.map_err(unavailable)?;
         let record = record.filter(|record| record.owner == caller);
-        record
-            .iter()
-            .try_for_each(|record| call.peer.check_scopes(&record.scopes))?;
+        if let Some(record) = &record {
+            call.peer.check_scopes(&record.scopes)?;
+        }
         Ok(record)
     }
 }
@@ -75,21 +75,16 @@ async fn answer(
     let tasks = tasks.upgrade().filter(|tasks| tasks.is_offered(revision));
     let tasks = tasks.ok_or_else(|| RpcError::unknown_method(method, revision))?;
     require_capability(call)?;
-    let sent = Envelope::parse(&call.message)
-        .and_then(|it| it.params)
-        .unwrap_or_default();
-    let (id, responses) = (
-        sent.get(params::TASK_ID).required_text()?,
-        sent.get(params::INPUT_RESPONSES),
-    );
+    let sent = Envelope::parse(&call.message).and_then(|it| it.params);
+    let sent = sent.unwrap_or_default();
+    let id = sent.get(params::TASK_ID).required_text()?;
+    let responses = sent.get(params::INPUT_RESPONSES);
     let mut answers = Answers::new();
     if method == UpdateTaskRequest::METHOD {
         responses.json().ok_or_else(|| responses.missing())?;
         for (key, json) in responses.answers()? {
-            answers.insert(
-                key,
-                serde_json::from_str(&json).map_err(RpcError::invalid_params)?,
-            );
+            let answer = serde_json::from_str(&json).map_err(RpcError::invalid_params)?;
+            answers.insert(key, answer);
         }
     }
     let record = tasks.find(call, &id).await?.ok_or_else(not_found)?;
@@ -99,10 +94,8 @@ async fn answer(
         return Ok(RawValue::from_string(details.as_json().into()).ok());
     }
     answers.retain(|key, _| {
-        record
-            .questions
-            .get(key)
-            .is_some_and(|asked| asked.answer.is_none())
+        let question = record.questions.get(key);
+        question.is_some_and(|asked| asked.answer.is_none())
     });
     for (key, answer) in &answers {
         let checked = check_answer(&record.questions[key].request, &json!(answer));
@@ -112,13 +105,9 @@ async fn answer(
         CancelTaskRequest::METHOD => record.end(&TaskEnd::Cancelled, &call.server.limits),
         _ => take_answers(record, &answers),
     };
-    let changed = tasks
-        .change_task(&id, Some(record), Writer::Client, change)
-        .await;
-    changed
-        .map_err(unavailable)?
-        .map(|_| None)
-        .ok_or_else(not_found)
+    let changed = tasks.change_task(&id, Some(record), Writer::Client, change);
+    changed.await.map_err(unavailable)?.ok_or_else(not_found)?;
+    Ok(None)
 }
 
 /// Refusing a malformed answer keeps the question open, where taking it would fail the task.
@@ -134,10 +123,8 @@ fn check_answer(request: &Value, answer: &Value) -> serde_json::Result<()> {
 fn take_answers(record: &mut Record, answers: &Answers) -> bool {
     let mut has_changed = false;
     for (key, answer) in answers {
-        if let Some(question) = record
-            .questions
-            .get_mut(key)
-            .filter(|asked| asked.answer.is_none())
+        if let Some(question) = record.questions.get_mut(key)
+            && question.answer.is_none()
         {
             question.answer = Some(json!(answer));
             question.request = Value::Null;

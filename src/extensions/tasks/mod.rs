@@ -29,6 +29,7 @@ use crate::util::BoxFuture;
 use crate::util::sync::read;
 use crate::wire::RpcError;
 use crate::wire::capabilities::{Capabilities, TASKS};
+use crate::wire::object::task_subscription_notifications::TASK_IDS;
 use crate::wire::params::Members;
 use crate::{Capability, Revision};
 
@@ -59,15 +60,17 @@ impl Tasks {
     }
 
     fn admit(&self) -> Result<Permit, RpcError> {
-        let server = &self.server;
-        server
-            .detached_calls
-            .admit(server.limits.tasks, "running tasks", "tasks")
+        let (running, limit) = (&self.server.detached_calls, self.server.limits.tasks);
+        running.admit(limit, "running tasks", "tasks")
     }
 }
 
+fn supports_tasks(call: &Call) -> bool {
+    call.client.capabilities.has(Capability::Tasks) && call.client.revision.is_modern()
+}
+
 fn require_capability(call: &Call) -> Result<(), RpcError> {
-    match call.client.capabilities.has(Capability::Tasks) && call.client.revision.is_modern() {
+    match supports_tasks(call) {
         true => Ok(()),
         false => Err(Capabilities(Capability::Tasks as u8).missing(call.client.revision)),
     }
@@ -82,10 +85,7 @@ impl Extension for Tasks {
         if entry.definition().task == Some(TaskUse::Required) {
             require_capability(call)?;
         }
-        if entry.may_be_task
-            && call.client.capabilities.has(Capability::Tasks)
-            && call.client.revision.is_modern()
-        {
+        if entry.may_be_task && supports_tasks(call) {
             call.task = Some(TaskHandle::new(self));
         }
         Ok(())
@@ -96,7 +96,16 @@ impl Extension for Tasks {
         call: &Arc<Call>,
         filter: &Members,
     ) -> Result<Option<BoxFuture<'static, Result<Subscription, RpcError>>>, RpcError> {
-        let ids = self.wanted_ids(call, filter)?;
-        Ok(ids.map(|ids| Box::pin(subscription::open(self, call.clone(), ids)) as _))
+        if !self.is_offered(call.client.revision) {
+            return Ok(None);
+        }
+        let limit = self.server.limits.watched_resources;
+        let too_many =
+            format!("a stream follows at most {limit} tasks (Limits::watched_resources)");
+        let Some(ids) = filter.get(TASK_IDS).strings(limit, &too_many)? else {
+            return Ok(None);
+        };
+        require_capability(call)?;
+        Ok(Some(Box::pin(subscription::open(self, call.clone(), ids))))
     }
 }

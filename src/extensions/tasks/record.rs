@@ -11,7 +11,9 @@ use serde_json::{Map, Value, json};
 use crate::call::context::rounds::RequestState;
 use crate::util::random;
 use crate::wire::json::{JsonBuffer, Raw, write_member};
-use crate::wire::object::{completed_task, error, failed_task, input_required_task};
+use crate::wire::object::{
+    completed_task, error, failed_task, input_required_task::INPUT_REQUESTS,
+};
 use crate::wire::{RpcError, codes};
 use crate::{Limits, Revision, seal};
 
@@ -22,7 +24,7 @@ const POLL_MS: (u64, u64) = (100, 5_000);
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Record {
     pub id: String,
-    /// Drawn anew for each write. `None` until the first.
+    /// A random version for compare-and-set, new with each write. `None` until the first.
     pub stamp: Option<u64>,
     pub owner: String,
     pub scopes: Vec<String>,
@@ -33,7 +35,7 @@ pub(super) struct Record {
     pub run: Option<u64>,
     /// How many replicas have died while they ran it.
     pub deaths: u8,
-    /// Whether any stream has asked to hear of it.
+    /// Whether any stream has subscribed to it.
     pub is_followed: bool,
     pub message: Option<String>,
     /// By the key that the client sees. None is removed, so that no key is used twice.
@@ -123,10 +125,8 @@ impl Record {
     }
 
     pub fn open_questions(&self) -> impl Iterator<Item = (&String, &Question)> {
-        let is_open = |question: &Question| question.is_awaited && question.answer.is_none();
-        self.questions
-            .iter()
-            .filter(move |(_, question)| is_open(question))
+        let questions = self.questions.iter();
+        questions.filter(|(_, question)| question.is_awaited && question.answer.is_none())
     }
 
     pub fn task(&self) -> Task {
@@ -139,19 +139,12 @@ impl Record {
         };
         let tenth = now().saturating_sub(self.created) / 10;
         let ttl = self.expires.saturating_sub(self.created) as i64;
+        let poll_interval = tenth.clamp(POLL_MS.0, POLL_MS.1) as i64;
+        let (created, updated) = (timestamp(self.created), timestamp(self.updated));
         Task {
             status_message: self.message.clone(),
-            poll_interval_ms: self
-                .ending
-                .is_none()
-                .then(|| tenth.clamp(POLL_MS.0, POLL_MS.1) as i64),
-            ..Task::new(
-                &self.id,
-                status,
-                timestamp(self.created),
-                timestamp(self.updated),
-                Some(ttl),
-            )
+            poll_interval_ms: self.ending.is_none().then_some(poll_interval),
+            ..Task::new(&self.id, status, created, updated, Some(ttl))
         }
     }
 
@@ -171,12 +164,7 @@ impl Record {
             }
             Some(TaskEnd::Failed(error)) => write_member(out, revision, failed_task::ERROR, error),
             _ if requests.is_empty() => {}
-            _ => write_member(
-                out,
-                revision,
-                input_required_task::INPUT_REQUESTS,
-                Value::from(requests),
-            ),
+            _ => write_member(out, revision, INPUT_REQUESTS, Value::from(requests)),
         }
         out.close(b'}');
     }

@@ -91,7 +91,7 @@ impl Runner {
         let mut quiet_until = Instant::now();
         loop {
             let is_stopping = server.stopping.initialized();
-            if let Some(exit) = is_stopping.then(|| self.early_exit()).flatten() {
+            if is_stopping && let Some(exit) = self.early_exit() {
                 return exit;
             }
             let progressed = async {
@@ -104,10 +104,8 @@ impl Runner {
                 () = progressed => false,
                 _ = server.stopping.wait(), if !is_stopping => continue,
             };
-            match self
-                .store(is_stale, |record| self.write_notes(record))
-                .await
-            {
+            let stored = self.store(is_stale, |record| self.write_notes(record));
+            match stored.await {
                 Some(record) if self.holds(&record) => self.record = record,
                 _ => return Exit::Superseded,
             }
@@ -116,17 +114,15 @@ impl Runner {
         }
     }
 
-    /// A server that stops gives its tasks time, unless that would serve nothing.
+    /// How a task exits at once when the server stops, if waiting for it would be useless.
     fn early_exit(&self) -> Option<Exit> {
         let is_waiting = self.record.open_questions().next().is_some();
         if self.context.call.server.backend.is_shared() {
             return (is_waiting && self.request.is_some()).then_some(Exit::HandOver);
         }
         // No answer can come any more, and no result be fetched.
-        let is_read_only = self
-            .context
-            .entry()
-            .is_some_and(|entry| entry.item.is_read_only());
+        let entry = self.context.entry();
+        let is_read_only = entry.is_some_and(|entry| entry.item.is_read_only());
         (is_waiting || is_read_only).then(|| Exit::End(TaskEnd::failure(OUTCOME_UNKNOWN)))
     }
 
@@ -135,11 +131,11 @@ impl Runner {
     }
 
     fn write_notes(&self, record: &mut Record) -> bool {
-        let notifies = self.handle.write_into(record);
-        if notifies {
+        let is_visible_change = self.handle.write_into(record);
+        if is_visible_change {
             record.touch();
         }
-        self.write_memory(record) || notifies
+        self.write_memory(record) || is_visible_change
     }
 
     fn write_memory(&self, record: &mut Record) -> bool {
@@ -156,11 +152,9 @@ impl Runner {
     /// Changes the record while this run holds it, and waits out an outage. Returns it as it now stands.
     async fn store(&self, is_stale: bool, change: impl Fn(&mut Record) -> bool) -> Option<Record> {
         let change = |record: &mut Record| self.holds(record) && change(record);
+        let tasks = &self.handle.tasks;
         let attempt = |guess| async move {
-            let stored =
-                self.handle
-                    .tasks
-                    .change_task(&self.record.id, guess, Writer::Runner, change);
+            let stored = tasks.change_task(&self.record.id, guess, Writer::Runner, change);
             match stored.await? {
                 None => self.restore(change).await,
                 stored => Ok(stored),
@@ -175,18 +169,13 @@ impl Runner {
         &self,
         change: impl Fn(&mut Record) -> bool,
     ) -> Result<Option<Record>, StoreError> {
-        let mut record = Record {
-            stamp: None,
-            ..self.record.clone()
-        };
+        let mut record = self.record.clone();
+        record.stamp = None;
         change(&mut record);
         let request = self.request.as_deref().filter(|_| record.ending.is_none());
-        let is_back = self
-            .handle
-            .tasks
-            .write_task(&mut record, Writer::Runner, request)
-            .await?;
-        Ok(is_back.then_some(record))
+        let tasks = &self.handle.tasks;
+        let written = tasks.write_task(&mut record, Writer::Runner, request);
+        Ok(written.await?.then_some(record))
     }
 
     async fn store_exit(&self, exit: Exit) {

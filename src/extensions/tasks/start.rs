@@ -28,11 +28,8 @@ pub(super) async fn store(handle: &Arc<TaskHandle>, context: &Context) -> Result
     let (call, entry, tasks) = (&context.call, context.called_entry(), &handle.tasks);
     let permit = tasks.admit()?;
     let caller = call.peer.caller.as_deref();
-    let mut record = Record::new(
-        Caller::identity(caller),
-        entry.item.scopes.clone(),
-        &tasks.server.limits,
-    );
+    let (owner, scopes) = (Caller::identity(caller), entry.item.scopes.clone());
+    let mut record = Record::new(owner, scopes, &tasks.server.limits);
     let request = (entry.item.is_idempotent() && tasks.server.backend.is_shared()).then(|| {
         record.memory = Some(context.with_rounds(|rounds| {
             rounds.call_id();
@@ -50,9 +47,8 @@ pub(super) async fn store(handle: &Arc<TaskHandle>, context: &Context) -> Result
     let written = tasks
         .write_task(&mut record, Writer::Runner, request.as_deref())
         .await;
-    let settled = unconfirmed
-        .0
-        .take_if(|_| written != Err(StoreError::Unconfirmed));
+    let is_confirmed = written != Err(StoreError::Unconfirmed);
+    let settled = unconfirmed.0.take_if(|_| is_confirmed);
     written.map_err(unavailable)?;
     let (.., permit) = settled.expect("the write was confirmed");
     Ok(Runner {

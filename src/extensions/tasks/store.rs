@@ -21,19 +21,14 @@ pub(super) enum Writer {
 }
 
 pub(super) fn unavailable(error: StoreError) -> RpcError {
-    RpcError::new(
-        codes::BUSY,
-        format!("Tasks are unavailable: {error}; try again"),
-    )
+    let message = format!("Tasks are unavailable: {error}; try again");
+    RpcError::new(codes::BUSY, message)
 }
 
 /// Tries until the backend is back.
-pub(super) async fn retry_until_stored<T, F>(
+pub(super) async fn retry_until_stored<T, F: Future<Output = Result<T, StoreError>>>(
     mut attempt: impl FnMut() -> F,
-) -> Result<T, StoreError>
-where
-    F: Future<Output = Result<T, StoreError>>,
-{
+) -> Result<T, StoreError> {
     loop {
         match attempt().await {
             Err(error) if error != StoreError::Unreadable => sleep(RETRY_PAUSE).await,
@@ -92,11 +87,10 @@ impl Tasks {
         change: impl Fn(&mut Record) -> bool,
     ) -> Result<Option<Record>, StoreError> {
         loop {
-            let stored = match guess.take() {
-                Some(guess) => Some(guess),
-                None => self.read_task(id).await?,
-            };
-            let Some(mut record) = stored else {
+            if guess.is_none() {
+                guess = self.read_task(id).await?;
+            }
+            let Some(mut record) = guess.take() else {
                 return Ok(None);
             };
             if !change(&mut record) || self.write_task(&mut record, writer, None).await? {

@@ -3,38 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use mcp_lathe_schema::tasks::{Task, TaskStatusNotification};
+use mcp_lathe_schema::tasks::TaskStatusNotification;
 use serde_json::{Map, Value, json};
 
+use super::Tasks;
 use super::record::Record;
 use super::store::{Writer, retry_until_stored, unavailable};
-use super::{Tasks, require_capability};
 use crate::call::Call;
 use crate::dispatch::Subscription;
 use crate::wire::RpcError;
 use crate::wire::json::{JsonBuffer, Raw, Written, json_object, write_member};
 use crate::wire::object::{notification_params, task_subscription_notifications::TASK_IDS};
-use crate::wire::params::Members;
 use crate::wire::reply::notification;
-
-impl Tasks {
-    /// The tasks that a filter names, if this server has any.
-    pub(super) fn wanted_ids(
-        &self,
-        call: &Call,
-        filter: &Members,
-    ) -> Result<Option<Vec<String>>, RpcError> {
-        if !self.is_offered(call.client.revision) {
-            return Ok(None);
-        }
-        let limit = self.server.limits.watched_resources;
-        let too_many =
-            format!("a stream follows at most {limit} tasks (Limits::watched_resources)");
-        let ids = filter.get(TASK_IDS).strings(limit, &too_many)?;
-        ids.map(|ids| require_capability(call).map(|()| ids))
-            .transpose()
-    }
-}
 
 /// Follows those of the tasks that are the caller's. Each is sent as it stands, and again whenever it changes.
 pub(super) async fn open(
@@ -58,7 +38,7 @@ pub(super) async fn open(
         loop {
             for id in changed {
                 call.peer.outgoing.has_room().await;
-                // A record that was put back after an outage may have lost its mark.
+                // A record that was put back after an outage may have lost `is_followed`.
                 let read = || tasks.change_task(&id, None, Writer::Client, follow);
                 if let Ok(Some(record)) = retry_until_stored(read).await {
                     send_if_changed(&call, &record, sent.entry(id).or_default());
@@ -72,12 +52,8 @@ pub(super) async fn open(
 
 fn send_if_changed(call: &Call, record: &Record, last_sent: &mut Value) {
     let keys = Vec::from_iter(record.open_questions().map(|(key, _)| key));
-    let Task {
-        status,
-        status_message,
-        ..
-    } = record.task();
-    let summary = json!([status, status_message, keys]);
+    let task = record.task();
+    let summary = json!([task.status, task.status_message, keys]);
     if std::mem::replace(last_sent, summary) == *last_sent {
         return;
     }

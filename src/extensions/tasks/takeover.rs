@@ -75,17 +75,15 @@ async fn take_over(
     tracing::info!(tool = stored.tool, "took over a task");
     let handle = TaskHandle::new(tasks);
     let call = start_again(&handle, stored, entry, &record);
-    let context = call.context.clone();
-    Runner {
+    let runner = Runner {
         handle,
-        context,
+        context: call.context.clone(),
         record,
         request,
         watch,
         _permit: permit,
-    }
-    .run(call)
-    .await;
+    };
+    runner.run(call).await;
     Ok(())
 }
 

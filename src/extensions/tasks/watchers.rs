@@ -35,9 +35,8 @@ impl Watchers {
         for id in &ids {
             by_id.entry(id.clone()).or_default().push(inbox.clone());
         }
-        let watchers = self.clone();
         Watch {
-            watchers,
+            watchers: self.clone(),
             ids,
             inbox,
         }
@@ -69,12 +68,11 @@ impl Drop for Watch {
     fn drop(&mut self) {
         let mut by_id = lock(&self.watchers.0);
         for id in &self.ids {
-            let is_unwatched = by_id.get_mut(id).is_some_and(|inboxes| {
+            if let Some(inboxes) = by_id.get_mut(id) {
                 inboxes.retain(|inbox| !Arc::ptr_eq(inbox, &self.inbox));
-                inboxes.is_empty()
-            });
-            if is_unwatched {
-                by_id.remove(id);
+                if inboxes.is_empty() {
+                    by_id.remove(id);
+                }
             }
         }
     }

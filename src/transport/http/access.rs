@@ -57,10 +57,8 @@ impl Endpoint {
         request.headers.remove(header::AUTHORIZATION);
         let mut peer = Peer::new(EVENTS);
         peer.caller = caller.or_else(|| request.extensions.remove::<Caller>().map(Arc::new));
-        peer.sees_everything = self
-            .authenticator
-            .as_ref()
-            .is_some_and(|it| it.lists_everything());
+        let authenticator = self.authenticator.as_ref();
+        peer.sees_everything = authenticator.is_some_and(|it| it.lists_everything());
         peer.accepts_stream = accepts_stream;
         peer.http = Some(request);
         Arc::new(peer)
@@ -68,24 +66,21 @@ impl Endpoint {
 
     /// A reply as JSON. A 403 challenges only a known caller, as others have no token to improve on.
     pub(super) fn whole_reply(&self, peer: &Peer, reply: Reply) -> Response {
-        let (Outcome::Error(error), Some(caller), Some(request)) =
-            (&reply.outcome, &peer.caller, &peer.http)
-        else {
-            return json(reply);
-        };
-        let Some(mut challenge) = error.required_scopes().map(Challenge::for_scopes) else {
-            return json(reply);
-        };
-        if let Some(authenticator) = &self.authenticator {
-            authenticator.complete(&mut challenge, self.server(), request, caller);
+        if let Outcome::Error(error) = &reply.outcome
+            && let (Some(caller), Some(request)) = (&peer.caller, &peer.http)
+            && let Some(mut challenge) = error.required_scopes().map(Challenge::for_scopes)
+        {
+            if let Some(authenticator) = &self.authenticator {
+                authenticator.complete(&mut challenge, self.server(), request, caller);
+            }
+            return challenge.added_to(json(reply));
         }
-        challenge.added_to(json(reply))
+        json(reply)
     }
 
     pub(super) fn describe(&self, method: &Method, path: &str) -> Option<Response> {
-        self.authenticator
-            .as_ref()?
-            .describe(self.server(), method, path)
+        let authenticator = self.authenticator.as_ref()?;
+        authenticator.describe(self.server(), method, path)
     }
 
     pub fn into_router(self) -> Router {
@@ -93,16 +88,13 @@ impl Endpoint {
         if endpoint.authenticator.is_some() {
             let endpoint = endpoint.clone();
             let metadata = any(async move |request: Parts| {
-                endpoint
-                    .describe(&request.method, request.uri.path())
-                    .ok_or(StatusCode::NOT_FOUND)
+                let metadata = endpoint.describe(&request.method, request.uri.path());
+                metadata.ok_or(StatusCode::NOT_FOUND)
             });
             router = router.route(METADATA_PATH, metadata.clone());
             router = router.route(&format!("{METADATA_PATH}/{{*resource}}"), metadata);
         }
-        router.route(
-            PATH,
-            any(async move |request: Request| endpoint.answer(request).await),
-        )
+        let answer = any(async move |request: Request| endpoint.answer(request).await);
+        router.route(PATH, answer)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use axum::http::{HeaderValue, header};
+use axum::http::{HeaderValue, header::WWW_AUTHENTICATE};
 use axum::response::Response;
 
 /// No part holds a quote or a backslash: scopes are checked, URLs are escaped, and the rest is fixed.
@@ -38,9 +38,7 @@ impl Challenge {
             written.push_str("realm=\"mcp\"");
         }
         if let Ok(value) = HeaderValue::try_from(format!("Bearer {written}")) {
-            response
-                .headers_mut()
-                .insert(header::WWW_AUTHENTICATE, value);
+            response.headers_mut().insert(WWW_AUTHENTICATE, value);
         }
         response
     }

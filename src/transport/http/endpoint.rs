@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use axum::body::{Body, BodyDataStream, Bytes, HttpBody};
 use axum::extract::Request;
+use axum::http::header::{ACCEPT, ACCESS_CONTROL_REQUEST_HEADERS, ALLOW};
 use axum::http::request::Parts;
-use axum::http::{HeaderValue, Method, StatusCode, header};
-use axum::response::Response;
+use axum::http::{HeaderValue, Method, StatusCode};
+use axum::response::{IntoResponse, Response};
 use futures_util::{FutureExt, StreamExt};
 use tokio::time::timeout;
 
 use super::access::Authenticator;
 use super::guard::{Guard, add_cors};
-use super::response::{ResponseStream, empty, refusal};
+use super::response::{ResponseStream, refusal};
 use crate::Caller;
 use crate::call::ServerState;
 use crate::call::admission::ByteShare;
@@ -31,18 +32,15 @@ pub(crate) struct Endpoint {
 
 /// Which of JSON and an event stream the client takes. One that names neither gets what there is.
 fn accepted(request: &Parts) -> (bool, bool) {
-    let lists = request.headers.get_all(header::ACCEPT);
+    let lists = request.headers.get_all(ACCEPT);
     // What the spec has every client send.
-    if lists
-        .iter()
-        .any(|list| list == "application/json, text/event-stream")
-    {
+    const BOTH: &str = "application/json, text/event-stream";
+    if lists.iter().any(|list| list == BOTH) {
         return (true, true);
     }
     let names = |kind: &str| {
-        lists
-            .iter()
-            .any(|list| list.to_str().is_ok_and(|list| list.contains(kind)))
+        let mut texts = lists.iter().filter_map(|list| list.to_str().ok());
+        texts.any(|list| list.contains(kind))
     };
     match (names("application/json"), names("text/event-stream")) {
         (json, stream) if json != stream && !names("*") => (json, stream),
@@ -65,12 +63,11 @@ async fn collect(
     buffers::reserve(&mut message.0, first.len() + expected);
     let mut next = Some(first);
     while let Some(chunk) = next {
-        if message.0.len() + chunk.len() > limit {
+        let length = message.0.len() + chunk.len();
+        if length > limit {
             return Err(RpcError::too_large(limit));
         }
-        server
-            .bytes
-            .admit(&mut share, message.0.len() + chunk.len())?;
+        server.bytes.admit(&mut share, length)?;
         message.0.extend_from_slice(&chunk);
         // Lets the connection read into the same buffer again.
         drop(chunk);
@@ -90,16 +87,9 @@ impl Endpoint {
 
     pub async fn answer(&self, request: Request) -> Response {
         let (request, body) = request.into_parts();
+        let asked_headers = || request.headers.get(ACCESS_CONTROL_REQUEST_HEADERS).cloned();
         let cors = match self.guard.admit(&request) {
-            Ok(origin) => origin.map(|origin| {
-                (
-                    origin,
-                    request
-                        .headers
-                        .get(header::ACCESS_CONTROL_REQUEST_HEADERS)
-                        .cloned(),
-                )
-            }),
+            Ok(origin) => origin.map(|origin| (origin, asked_headers())),
             Err(error) => return refusal(error),
         };
         let mut response = 'answer: {
@@ -116,7 +106,7 @@ impl Endpoint {
             let answered = match request.method {
                 Method::POST => self.post(request, caller, body).await,
                 Method::GET => self.get(request, caller),
-                Method::OPTIONS => break 'answer empty(StatusCode::NO_CONTENT),
+                Method::OPTIONS => break 'answer StatusCode::NO_CONTENT.into_response(),
                 _ => break 'answer not_allowed(),
             };
             answered.unwrap_or_else(refusal)
@@ -128,10 +118,8 @@ impl Endpoint {
     }
 
     async fn read(&self, body: Body) -> Result<Bytes, RpcError> {
-        let (limit, time_limit) = (
-            self.server().limits.message_bytes,
-            self.server().limits.slow_sender,
-        );
+        let limits = &self.server().limits;
+        let (limit, time_limit) = (limits.message_bytes, limits.slow_sender);
         if body.size_hint().lower() > limit as u64 {
             return Err(RpcError::too_large(limit));
         }
@@ -146,15 +134,11 @@ impl Endpoint {
             return Ok(first);
         }
         let rest = Box::pin(timeout(time_limit, collect(first, chunks, self.server())));
-        match rest.await {
-            Ok(message) => message,
-            Err(_) => {
-                let error = RpcError::invalid_request(format!(
-                    "the body did not arrive within {time_limit:?} (Limits::slow_sender)"
-                ));
-                Err(error.with_status(StatusCode::REQUEST_TIMEOUT.as_u16()))
-            }
-        }
+        rest.await.map_err(|_| {
+            let cause =
+                format!("the body did not arrive within {time_limit:?} (Limits::slow_sender)");
+            RpcError::invalid_request(cause).with_status(StatusCode::REQUEST_TIMEOUT.as_u16())
+        })?
     }
 
     async fn post(
@@ -177,7 +161,7 @@ impl Endpoint {
         let session = peer.session();
         let whole = |peer: &Peer, reply| self.whole_reply(peer, reply);
         let mut response = match received {
-            Received::Accepted => empty(StatusCode::ACCEPTED),
+            Received::Accepted => StatusCode::ACCEPTED.into_response(),
             Received::Replied(outcome)
                 if outcome.status() != status::OK || !peer.outgoing.has_streamed() =>
             {
@@ -199,12 +183,8 @@ impl Endpoint {
     /// Only an older client with a session has a stream here.
     fn get(&self, request: Parts, caller: Option<Arc<Caller>>) -> Result<Response, RpcError> {
         let peer = self.peer(request, caller, true);
-        let Some(client) = self
-            .dispatcher
-            .identify_older(&peer, "")
-            .ok()
-            .filter(|client| client.session.is_some())
-        else {
+        let client = self.dispatcher.identify_older(&peer, "").ok();
+        let Some(client) = client.filter(|client| client.session.is_some()) else {
             return Ok(not_allowed());
         };
         self.dispatcher.open_session_stream(&peer, client)?;
@@ -213,12 +193,7 @@ impl Endpoint {
 }
 
 fn not_allowed() -> Response {
-    let mut response = refusal(
-        RpcError::invalid_request("send MCP messages with POST")
-            .with_status(StatusCode::METHOD_NOT_ALLOWED.as_u16()),
-    );
-    response
-        .headers_mut()
-        .insert(header::ALLOW, HeaderValue::from_static("POST"));
-    response
+    let error = RpcError::invalid_request("send MCP messages with POST")
+        .with_status(StatusCode::METHOD_NOT_ALLOWED.as_u16());
+    ([(ALLOW, "POST")], refusal(error)).into_response()
 }

@@ -1,4 +1,4 @@
-//! Keeps web pages and rebound names away from a server that did not invite them.
+//! Checks `Host` and `Origin`, against DNS rebinding and web pages that were not allowed.
 
 use axum::http::header::{self, HeaderName};
 use axum::http::request::Parts;
@@ -24,14 +24,9 @@ fn authority(text: &[u8]) -> Option<Authority> {
 fn normal_origin(text: &str) -> Option<String> {
     let uri: Uri = text.to_ascii_lowercase().parse().ok()?;
     let (scheme, authority) = (uri.scheme_str()?, uri.authority()?);
-    let has_default_port = matches!(
-        (scheme, authority.port_u16()),
-        ("http", Some(80)) | ("https", Some(443))
-    );
-    let place = if has_default_port {
-        authority.host()
-    } else {
-        authority.as_str()
+    let place = match (scheme, authority.port_u16()) {
+        ("http", Some(80)) | ("https", Some(443)) => authority.host(),
+        _ => authority.as_str(),
     };
     (uri.path() == "/" && uri.query().is_none() && !place.contains(['*', '@']))
         .then(|| format!("{scheme}://{place}"))
@@ -64,54 +59,41 @@ impl Guard {
 
     /// Lets a request in, and returns its origin if that gets CORS.
     pub fn admit(&self, request: &Parts) -> Result<Option<HeaderValue>, RpcError> {
-        let stated = request
-            .headers
-            .get_all(header::HOST)
-            .into_iter()
-            .map(HeaderValue::as_bytes);
-        let mut hosts = stated.chain(
-            request
-                .uri
-                .authority()
-                .map(|authority| authority.as_str().as_bytes()),
-        );
+        let in_headers = request.headers.get_all(header::HOST).into_iter();
+        let in_uri = request.uri.authority().map(|it| it.as_str().as_bytes());
+        let mut hosts = in_headers.map(HeaderValue::as_bytes).chain(in_uri);
         if let Some(host) = hosts.find(|host| !self.allows_host(host)) {
             return Err(forbidden("Host", host, "allow-host"));
         }
-        let mut invited = None;
+        let mut allowed_origin = None;
         for origin in request.headers.get_all(header::ORIGIN) {
             let text = origin.to_str().unwrap_or_default();
             let local = text
                 .strip_prefix("http://")
                 .or(text.strip_prefix("https://"))
                 .and_then(|rest| authority(rest.as_bytes()));
-            if self
-                .origins
-                .iter()
-                .any(|allowed| allowed.eq_ignore_ascii_case(text))
-            {
-                invited = Some(origin.clone());
+            if self.origins.iter().any(|it| it.eq_ignore_ascii_case(text)) {
+                allowed_origin = Some(origin.clone());
             } else if !local.is_some_and(|authority| is_loopback(authority.host())) {
                 return Err(forbidden("Origin", origin.as_bytes(), "allow-origin"));
             }
         }
-        Ok(invited)
+        Ok(allowed_origin)
     }
 
     fn allows_host(&self, host: &[u8]) -> bool {
         authority(host).is_some_and(|host| {
             let matches = |allowed: &Authority| {
+                let port = allowed.port_u16();
                 allowed.host().eq_ignore_ascii_case(host.host())
-                    && allowed
-                        .port_u16()
-                        .is_none_or(|port| Some(port) == host.port_u16())
+                    && (port.is_none() || port == host.port_u16())
             };
             is_loopback(host.host()) || self.hosts.iter().any(matches)
         })
     }
 }
 
-/// What an invited origin may do. `asked_headers` is from its preflight, as `Mcp-Param-*` has no fixed names.
+/// What an allowed origin may do. `asked_headers` is from its preflight, as `Mcp-Param-*` has no fixed names.
 pub(super) fn add_cors(
     response: &mut HeaderMap,
     origin: HeaderValue,

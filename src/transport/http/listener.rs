@@ -7,7 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderValue, Request, StatusCode, header};
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -25,7 +26,7 @@ use crate::transport::signals;
 use crate::util::sync::read;
 use crate::wire::RpcError;
 
-/// Accepting fails for want of descriptors, which takes a moment to pass.
+/// The pause after a failed accept, which usually means that file descriptors ran out.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// A proxy may be sending on an idle connection just as the server stops, and cannot safely send a POST again.
@@ -125,11 +126,7 @@ fn close(listener: TcpListener) -> Vec<TcpStream> {
     let Ok(listener) = listener.into_std() else {
         return Vec::new();
     };
-    let waiting: Vec<_> = listener
-        .incoming()
-        .map_while(Result::ok)
-        .take(BACKLOG)
-        .collect();
+    let waiting = Vec::from_iter(listener.incoming().map_while(Result::ok).take(BACKLOG));
     drop(listener);
     let register = |stream: std::net::TcpStream| {
         stream.set_nonblocking(true).ok()?;
@@ -141,24 +138,22 @@ fn close(listener: TcpListener) -> Vec<TcpStream> {
 async fn serve_connection(endpoint: Arc<Endpoint>, stream: TcpStream) {
     let _ = stream.set_nodelay(true);
     let endpoint = &*endpoint;
-    let service = service_fn(
-        |request: hyper::Request<hyper::body::Incoming>| async move {
-            let mut response = match request.uri().path() {
-                PATH | "/mcp/" => endpoint.answer(request.map(Body::new)).await,
-                path if let Some(metadata) = endpoint.describe(request.method(), path) => metadata,
-                path @ (health::LIVE | health::READY) => health::probe(endpoint.server(), path),
-                _ => refusal(
-                    RpcError::invalid_request(format!("the MCP endpoint is {PATH}"))
-                        .with_status(StatusCode::NOT_FOUND.as_u16()),
-                ),
-            };
-            if !endpoint.server().is_ready() {
-                let close = HeaderValue::from_static("close");
-                response.headers_mut().insert(header::CONNECTION, close);
-            }
-            Ok::<_, Infallible>(response)
-        },
-    );
+    let service = service_fn(|request: Request<Incoming>| async move {
+        let mut response = match request.uri().path() {
+            PATH | "/mcp/" => endpoint.answer(request.map(Body::new)).await,
+            path if let Some(metadata) = endpoint.describe(request.method(), path) => metadata,
+            path @ (health::LIVE | health::READY) => health::probe(endpoint.server(), path),
+            _ => refusal(
+                RpcError::invalid_request(format!("the MCP endpoint is {PATH}"))
+                    .with_status(StatusCode::NOT_FOUND.as_u16()),
+            ),
+        };
+        if !endpoint.server().is_ready() {
+            let close = HeaderValue::from_static("close");
+            response.headers_mut().insert(header::CONNECTION, close);
+        }
+        Ok::<_, Infallible>(response)
+    });
     let mut builder = http1::Builder::new();
     builder
         .timer(TokioTimer::new())

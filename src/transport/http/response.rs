@@ -25,25 +25,17 @@ pub(super) const EVENTS: Framing = Framing {
 };
 const COMMENT: &[u8] = b":\n\n";
 
-pub(super) fn empty(status: StatusCode) -> Response {
-    let mut response = Response::default();
-    *response.status_mut() = status;
-    response
-}
-
 pub(super) fn json(reply: Reply) -> Response {
     let mut response = Response::new(Body::from(Bytes::from_owner(Recycled(reply.body))));
-    *response.status_mut() = StatusCode::from_u16(reply.outcome.status()).unwrap_or_default();
+    let status = StatusCode::from_u16(reply.outcome.status()).unwrap_or_default();
+    *response.status_mut() = status;
+    let headers = response.headers_mut();
     // hyper reads the next request's headers into this map.
-    response.headers_mut().reserve(12);
-    response.headers_mut().insert(
-        header::CONTENT_TYPE,
-        const { HeaderValue::from_static("application/json") },
-    );
-    if response.status() == StatusCode::TOO_MANY_REQUESTS {
-        response
-            .headers_mut()
-            .insert(header::RETRY_AFTER, HeaderValue::from(1));
+    headers.reserve(12);
+    let content_type = const { HeaderValue::from_static("application/json") };
+    headers.insert(header::CONTENT_TYPE, content_type);
+    if status == StatusCode::TOO_MANY_REQUESTS {
+        headers.insert(header::RETRY_AFTER, HeaderValue::from(1));
     }
     response
 }
@@ -89,14 +81,13 @@ impl ResponseStream {
             Some((Ok::<_, Infallible>(bytes), (reader, None)))
         });
         let mut response = Response::new(Body::from_stream(events));
+        let headers = response.headers_mut();
         for (name, value) in [
             ("content-type", "text/event-stream"),
             ("cache-control", "no-cache"),
             ("x-accel-buffering", "no"),
         ] {
-            response
-                .headers_mut()
-                .insert(name, HeaderValue::from_static(value));
+            headers.insert(name, HeaderValue::from_static(value));
         }
         response
     }

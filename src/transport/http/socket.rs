@@ -7,7 +7,7 @@ use std::task::{Context, Poll};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
-/// Up to this size, joining head and body costs less than the kernel's longer way for a vector.
+/// Up to this size, joining head and body costs less than a vectored write.
 const JOINED: usize = 1024;
 
 pub(super) struct Socket(pub TcpStream);
