@@ -58,10 +58,9 @@ impl Cache {
     }
 
     pub fn snapshot(&self, credentials_id: u64) -> Snapshot {
-        let epoch = self.epoch;
         Snapshot {
             credentials_id,
-            epoch,
+            epoch: self.epoch,
         }
     }
 

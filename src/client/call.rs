@@ -134,25 +134,25 @@ impl<'a> Call<'a> {
     pub async fn start(self) -> Result<Started> {
         let info = self.client.tool_info(&self.name).await?;
         Ok(match self.begin(&info).await? {
-            Ok(result) => Started::Done(Box::new(self.validated(result, &info).await?)),
-            Err(id) => Started::Task(self.client.task(id)),
+            Reply::Task(id) => Started::Task(self.client.task(id)),
+            reply => Started::Done(Box::new(self.validated(reply.complete()?, &info).await?)),
         })
     }
 
     async fn finish(self) -> Result<CallToolResult> {
         let info = self.client.tool_info(&self.name).await?;
         let result = match self.begin(&info).await? {
-            Ok(result) => result,
-            Err(id) => {
+            Reply::Task(id) => {
                 let task = self.client.task(id);
                 Box::pin(task.follow(self.on_status.as_deref(), true)).await?
             }
+            reply => reply.complete()?,
         };
         self.validated(result, &info).await
     }
 
-    /// Sends the call and answers its questions. The inner `Err` is the id of a task.
-    async fn begin(&self, info: &ToolInfo) -> Result<Result<CallToolResult, String>> {
+    /// Sends the call and answers its questions, until there is a result or a task.
+    async fn begin(&self, info: &ToolInfo) -> Result<Reply<CallToolResult>> {
         let client = self.client;
         let arguments = self.arguments.as_ref().map_err(Clone::clone)?;
         let trusted = client.0.shared.options.trust_hints && info.claims_repeatable;
@@ -183,10 +183,7 @@ impl<'a> Call<'a> {
         if let Reply::InputRequired(_) = reply {
             reply = Box::pin(client.answer_input_rounds(&request, reply)).await?;
         }
-        match reply {
-            Reply::Task(task) => Ok(Err(task)),
-            reply => reply.complete().map(Ok),
-        }
+        Ok(reply)
     }
 
     async fn reload_info(&self) -> Result<Arc<ToolInfo>> {
@@ -195,22 +192,18 @@ impl<'a> Call<'a> {
     }
 
     async fn validated(&self, result: CallToolResult, known: &ToolInfo) -> Result<CallToolResult> {
-        if self.validates
-            && let Err(mut reason) = known.check(&result)
-        {
-            // The tool may have changed since it was listed.
-            if let Ok(current) = Box::pin(self.reload_info()).await {
-                match current.check(&result) {
-                    Ok(()) => return Ok(result),
-                    Err(still) => reason = still,
-                }
-            }
-            return Err(ClientError::InvalidOutput(format!(
+        if !self.validates || known.check(&result).is_ok() {
+            return Ok(result);
+        }
+        // The tool may have changed since it was listed.
+        let current = Box::pin(self.reload_info()).await;
+        let info = current.as_deref().unwrap_or(known);
+        info.check(&result).map(|()| result).map_err(|reason| {
+            ClientError::InvalidOutput(format!(
                 "{} ran, but its result does not fit its output schema: {reason}",
                 self.name
-            )));
-        }
-        Ok(result)
+            ))
+        })
     }
 }
 

@@ -78,12 +78,9 @@ impl Handlers {
             method::ROOTS_LIST => return self.roots.clone().map(Ok),
             _ => return None,
         };
-        Some(match handler(params).await {
-            Ok(answer) => Ok(with_defaults(answer, &params[REQUESTED_SCHEMA.name])),
-            Err(error) => Err(ClientError::Input(format!(
-                "cannot answer {method}: {error}"
-            ))),
-        })
+        let failed = |error| ClientError::Input(format!("cannot answer {method}: {error}"));
+        let answer = handler(params).await.map_err(failed);
+        Some(answer.map(|answer| with_defaults(answer, &params[REQUESTED_SCHEMA.name])))
     }
 
     /// Answers the entries of `inputRequests` one at a time, so that the user sees one question at once.

@@ -146,11 +146,8 @@ async fn initialize(
         .with_text(PROTOCOL_VERSION, offer.as_str())
         .with(CAPABILITIES, Param::Value(&capabilities))
         .with(CLIENT_INFO, Param::Value(&info));
-    let result: Value = reply::result(
-        &Connection::new(shared, channel, offer)
-            .send(&request)
-            .await?,
-    )?;
+    let handshake = Connection::new(shared, channel, offer);
+    let result: Value = reply::result(&handshake.send(&request).await?)?;
     let revision = common_revision(&json!([result[PROTOCOL_VERSION.name]]))?;
     let mut connection = Connection::new(shared, channel, revision);
     connection.server = ServerDescription::read(result);

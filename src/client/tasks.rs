@@ -83,18 +83,18 @@ impl Task {
         self.follow(None, false).await
     }
 
-    /// As [`wait`](Self::wait). With `cancels`, the task is cancelled if the wait ends before it does.
+    /// As [`wait`](Self::wait). With `cancel_on_drop`, a wait that fails or is dropped cancels the task.
     pub(super) async fn follow(
         &self,
         show: Option<&OnStatus<'_>>,
-        cancels: bool,
+        cancel_on_drop: bool,
     ) -> Result<CallToolResult> {
         let cancel = || {
             let task = self.clone();
             let cancel = async move { drop(task.cancel().await) };
             self.client.0.shared.pending_sends.spawn(cancel);
         };
-        let mut guard = DropGuard(cancels.then_some(cancel));
+        let mut guard = DropGuard(cancel_on_drop.then_some(cancel));
         let options = &self.client.0.shared.options;
         let (mut answered, mut rounds, mut shown) = (HashSet::new(), 0, None);
         loop {

@@ -1,11 +1,13 @@
 //! The test that holds a server to its committed contract.
 
+use std::error::Error;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use mcp_lathe_schema::contract::{Contract, FILE_NAME};
 use mcp_lathe_schema::lint;
+use tokio::runtime::Builder;
 
 use crate::Server;
 use crate::client::Client;
@@ -86,16 +88,10 @@ impl ContractTest {
 
     /// Runs the test, and gives its report if it fails.
     pub fn check(self) -> Result<(), String> {
-        if let Some(rule) = self
-            .allowed
-            .iter()
-            .find(|id| lint::RULES.iter().all(|r| r.id != *id))
-        {
-            let rules: Vec<_> = lint::RULES.iter().map(|rule| rule.id).collect();
-            return Err(format!(
-                "{rule:?} is no lint rule; the rules are {}",
-                rules.join(", ")
-            ));
+        let rules = Vec::from_iter(lint::RULES.iter().map(|rule| rule.id));
+        if let Some(rule) = self.allowed.iter().find(|id| !rules.contains(&id.as_str())) {
+            let rules = rules.join(", ");
+            return Err(format!("{rule:?} is no lint rule; the rules are {rules}"));
         }
         let faulty_types = self.server.review();
         let listed =
@@ -118,21 +114,15 @@ impl ContractTest {
 }
 
 /// Runs on a thread of its own, since the test may be inside a runtime already.
-fn list(server: Server) -> Result<Contract, String> {
-    let listing = async {
-        let client = Client::connect(server).await?;
-        let contract = client.contract().await;
-        client.close().await;
-        contract
-    };
+fn list(server: Server) -> Result<Contract, Box<dyn Error + Send + Sync>> {
     let run = || {
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build();
-        runtime
-            .map_err(|error| error.to_string())?
-            .block_on(listing)
-            .map_err(|error| error.to_string())
+        let runtime = Builder::new_current_thread().enable_all().build()?;
+        runtime.block_on(async {
+            let client = Client::connect(server).await?;
+            let contract = client.contract().await;
+            client.close().await;
+            Ok(contract?)
+        })
     };
     std::thread::spawn(run)
         .join()
@@ -183,14 +173,10 @@ fn findings(listed: &Contract, allowed: &[String]) -> Option<String> {
     let mut findings = listed.lint();
     findings.retain(|finding| allowed.iter().all(|rule| rule != finding.rule));
     let example = findings.first()?.rule;
-    let lines: String = findings
+    let lines = String::from_iter(findings.iter().map(|finding| format!("  {finding}\n")));
+    let reasons: String = lint::RULES
         .iter()
-        .map(|finding| format!("  {finding}\n"))
-        .collect();
-    let broken = lint::RULES
-        .iter()
-        .filter(|rule| findings.iter().any(|f| f.rule == rule.id));
-    let reasons: String = broken
+        .filter(|rule| findings.iter().any(|finding| finding.rule == rule.id))
         .map(|rule| format!("{}: {}\n", rule.id, rule.explanation))
         .collect();
     Some(format!(

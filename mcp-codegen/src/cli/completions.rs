@@ -12,13 +12,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Outcome> {
-    let mut script = Vec::new();
-    clap_complete::generate(
-        args.shell,
-        &mut Cli::command(),
-        env!("CARGO_BIN_NAME"),
-        &mut script,
-    );
+    let (mut script, name) = (Vec::new(), env!("CARGO_BIN_NAME"));
+    clap_complete::generate(args.shell, &mut Cli::command(), name, &mut script);
     output::print(&String::from_utf8(script)?)?;
     Ok(Outcome::Success)
 }

@@ -46,7 +46,7 @@ enum Side {
 impl Args {
     fn load(&self, name: &str) -> anyhow::Result<Side> {
         if name.contains("://") {
-            return self.fetch_contract(Some(name));
+            return self.fetch_contract(Some(name), &[]);
         }
         let document = self.spec_dir.specs().resolve(name)?;
         if !Contract::is_contract(&document) {
@@ -59,12 +59,7 @@ impl Args {
 
     /// The contract of the server at `url`, or else of the one that the command starts.
     #[cfg(feature = "runtime")]
-    fn fetch_contract(&self, url: Option<&str>) -> anyhow::Result<Side> {
-        let command = if url.is_some() {
-            &[][..]
-        } else {
-            &self.command
-        };
+    fn fetch_contract(&self, url: Option<&str>, command: &[OsString]) -> anyhow::Result<Side> {
         let names = [&self.old].into_iter().chain(&self.new);
         let origins = std::collections::BTreeSet::from_iter(
             names.filter_map(|name| Some(name.split_once("://")?.0).zip(name.split('/').nth(2))),
@@ -79,7 +74,7 @@ impl Args {
     }
 
     #[cfg(not(feature = "runtime"))]
-    fn fetch_contract(&self, _: Option<&str>) -> anyhow::Result<Side> {
+    fn fetch_contract(&self, _: Option<&str>, _: &[OsString]) -> anyhow::Result<Side> {
         bail!("reaching a server takes the `runtime` feature of mcp-codegen")
     }
 }
@@ -89,7 +84,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let before = args.load(old)?;
     let (new, after) = match &args.new {
         Some(new) => (new.as_str(), args.load(new)?),
-        None => ("the server", args.fetch_contract(None)?),
+        None => ("the server", args.fetch_contract(None, &args.command)?),
     };
     let breaking = match (before, after) {
         (Side::Contract(before), Side::Contract(after)) => {

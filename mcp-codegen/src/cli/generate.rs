@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use mcp_codegen::{Generator, files};
-use serde::Serialize;
+use serde_json::json;
 
 use super::output::Format;
 use super::{Outcome, SpecDir};
@@ -59,19 +59,13 @@ pub fn refuse_overwriting(input: Option<&Path>, out: &Path) -> anyhow::Result<()
     Ok(())
 }
 
-#[derive(Serialize)]
-struct FileReport {
-    path: String,
-    status: &'static str,
-}
-
 /// Writes the files that differ, or with `check` only reports them.
 pub fn write_or_check(
     files: &[(PathBuf, String)],
     check: bool,
     format: &Format,
 ) -> anyhow::Result<Outcome> {
-    let mut reports = Vec::new();
+    let (mut reports, mut summary, mut stale) = (Vec::new(), String::new(), false);
     for (path, text) in files {
         let status = match path.is_file() && files::holds(path, text) {
             true => "current",
@@ -79,14 +73,13 @@ pub fn write_or_check(
             false => files::write_atomic(path, text).map(|()| "written")?,
         };
         let path = path.display().to_string();
-        reports.push(FileReport { path, status });
+        summary += &format!("{status:<7} {path}\n");
+        stale |= status == "stale";
+        reports.push(json!({"path": path, "status": status}));
     }
-    let line = |it: &FileReport| format!("{:<7} {}\n", it.status, it.path);
-    let mut text: String = reports.iter().map(line).collect();
-    let stale = reports.iter().any(|it| it.status == "stale");
     if stale {
-        text.push_str("Run the same command without --check to refresh.");
+        summary.push_str("Run the same command without --check to refresh.");
     }
-    format.print(&serde_json::json!({ "files": reports }), &text)?;
+    format.print(&json!({ "files": reports }), &summary)?;
     Ok(Outcome::findings_if(stale))
 }

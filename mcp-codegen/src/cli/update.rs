@@ -81,9 +81,6 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
 
 fn default_pin_file() -> PathBuf {
     let places = ["mcp-pins.json", "schema/mcp-pins.json"].map(Path::new);
-    places
-        .into_iter()
-        .find(|it| it.exists())
-        .unwrap_or(places[0])
-        .to_owned()
+    let existing = places.into_iter().find(|path| path.exists());
+    existing.unwrap_or(places[0]).to_owned()
 }

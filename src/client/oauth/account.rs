@@ -1,8 +1,6 @@
 //! What to do about a refusal: take a newer stored token, refresh, or log in with more scopes.
 
 use std::collections::BTreeSet;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use reqwest::Url;
 
@@ -13,16 +11,15 @@ use super::registration;
 use super::settings::{OAuth, UserAgent};
 use super::store::Store;
 use crate::client::error::Result;
-use crate::util::sync::lock;
 
 /// The tokens for one server, and the means to renew them.
 pub(in crate::client) struct Account {
     settings: OAuth,
     server: Url,
     store: Option<Store>,
-    grant: Mutex<Option<Grant>>,
+    grant: Option<Grant>,
     /// The token came from the store, so it may have expired before we had it.
-    is_from_store: AtomicBool,
+    is_from_store: bool,
 }
 
 impl Account {
@@ -33,64 +30,61 @@ impl Account {
             settings,
             server: server.clone(),
             store,
-            grant: Mutex::new(grant),
-            is_from_store: AtomicBool::new(false),
+            grant,
+            is_from_store: false,
         })
     }
 
     pub fn token(&self) -> Option<String> {
-        lock(&self.grant)
-            .as_ref()
-            .map(|grant| grant.access_token.clone())
+        Some(self.grant.as_ref()?.access_token.clone())
     }
 
     /// A token that may overcome the refusal, if there is a way to one. `again` says that the
     /// request has already been retried with a new token.
-    pub async fn renew(&self, status: u16, challenge: &str, again: bool) -> Result<Option<String>> {
+    pub async fn renew(
+        &mut self,
+        status: u16,
+        challenge: &str,
+        again: bool,
+    ) -> Result<Option<String>> {
         let challenge = Challenge::parse(challenge);
         if status == 403 && !challenge.insufficient_scope {
             return Ok(None);
         }
-        let held = lock(&self.grant).clone();
         // Another process may have used the refresh token, and stored a newer grant.
         if let Some(stored) = self.store.as_ref().map(Store::load).transpose()?.flatten()
-            && held
-                .as_ref()
-                .is_none_or(|held| held.access_token != stored.access_token)
+            && self.token().as_ref() != Some(&stored.access_token)
         {
-            *lock(&self.grant) = Some(stored);
-            self.is_from_store.store(true, Ordering::Relaxed);
+            self.grant = Some(stored);
+            self.is_from_store = true;
             return Ok(self.token());
         }
-        let again = !self.is_from_store.swap(false, Ordering::Relaxed) && again;
+        let again = !std::mem::take(&mut self.is_from_store) && again;
         let attended = !matches!(self.settings.agent, UserAgent::None);
-        if !attended && held.is_none() {
+        if !attended && self.grant.is_none() {
             return Ok(None);
         }
 
         let authority = discovery::authority(&self.server, &challenge, &self.settings).await?;
         // Tokens and credentials are never sent to another issuer than their own.
+        let held = self.grant.as_ref();
         let held = held.filter(|grant| grant.issuer == authority.issuer.issuer);
-        let covered = held
-            .as_ref()
-            .is_some_and(|grant| challenge.scopes.is_subset(&grant.scopes));
+        let covered = held.is_some_and(|grant| challenge.scopes.is_subset(&grant.scopes));
         // Without a user to grant more scopes, refreshing the old ones is the only option.
         let may_refresh = status == 401 && (covered || !attended) && !again;
-        if let Some(held) = held.as_ref().filter(|_| may_refresh)
+        if let Some(held) = held.filter(|_| may_refresh)
             && let Some(refreshed) = grant::refresh(&authority, held).await?
         {
             return self.keep(refreshed);
         }
-        let futile = again
-            && covered
-            && held
-                .as_ref()
-                .is_some_and(|grant| grant.redirect_uri.is_some() || status == 403);
+        let just_logged_in = held.is_some_and(|grant| grant.redirect_uri.is_some());
+        let futile = again && covered && (just_logged_in || status == 403);
         if !attended || futile {
             return Ok(None);
         }
-        let scopes = self.scopes(&authority, challenge, held.as_ref());
-        self.keep(self.log_in(&authority, scopes, held).await?)
+        let scopes = self.scopes(&authority, challenge, held);
+        let grant = self.log_in(&authority, scopes, held.cloned()).await?;
+        self.keep(grant)
     }
 
     fn scopes(
@@ -130,11 +124,11 @@ impl Account {
         grant::authorize(authority, identity, scopes, redirect).await
     }
 
-    fn keep(&self, grant: Grant) -> Result<Option<String>> {
+    fn keep(&mut self, grant: Grant) -> Result<Option<String>> {
         if let Some(store) = &self.store {
             store.save(&grant)?;
         }
-        *lock(&self.grant) = Some(grant);
+        self.grant = Some(grant);
         Ok(self.token())
     }
 }

@@ -161,11 +161,10 @@ pub(super) async fn authority(
         }
         // Under 2025-03-26 a server had no such metadata, and was its own issuer.
         let issuer = issuer(web, &origin, |named| named.trim_end_matches('/') == origin).await?;
-        let (resource, scopes) = (format!("{origin}{path}"), Vec::new());
         return Ok(Authority {
             issuer,
-            resource,
-            scopes,
+            resource: format!("{origin}{path}"),
+            scopes: Vec::new(),
             web,
         });
     };

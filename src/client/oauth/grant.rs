@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use oauth2::basic::{BasicClient, BasicRequestTokenError, BasicTokenResponse};
 use oauth2::{
-    AsyncHttpClient, AuthType, AuthUrl, AuthorizationCode, ClientId, ClientSecret, CsrfToken,
-    EndpointNotSet, EndpointSet, HttpRequest, HttpResponse, PkceCodeChallenge, RedirectUrl,
-    RefreshToken, RequestTokenError, Scope, TokenResponse, TokenUrl,
+    AsyncHttpClient, AuthUrl, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointNotSet,
+    EndpointSet, HttpRequest, HttpResponse, PkceCodeChallenge, RedirectUrl, RefreshToken,
+    RequestTokenError, Scope, TokenResponse, TokenUrl,
 };
 use reqwest::Url;
 use serde::{Deserialize, Serialize};
@@ -49,13 +49,9 @@ fn client(authority: &Authority, identity: &Identity) -> Result<Client> {
         .set_auth_uri(AuthUrl::from_url(web.url(&issuer.authorization_endpoint)?))
         .set_token_uri(TokenUrl::from_url(web.url(&issuer.token_endpoint)?));
     Ok(match identity.secret(authority) {
-        Some((secret, in_body)) => client
+        Some((secret, auth_type)) => client
             .set_client_secret(ClientSecret::new(secret.to_owned()))
-            .set_auth_type(if in_body {
-                AuthType::RequestBody
-            } else {
-                AuthType::BasicAuth
-            }),
+            .set_auth_type(auth_type),
         None => client,
     })
 }
@@ -156,14 +152,11 @@ fn refresh_token(tokens: &BasicTokenResponse) -> Option<String> {
 
 /// Never quotes a body that failed to parse: it may hold tokens.
 fn refusal(error: BasicRequestTokenError<ClientError>) -> ClientError {
-    match error {
-        RequestTokenError::Request(error) => error,
-        RequestTokenError::ServerResponse(error) => {
-            failed(excerpt(&format!("the token endpoint answered {error}")))
-        }
-        RequestTokenError::Parse(..) => failed("the token endpoint's answer is malformed"),
-        RequestTokenError::Other(reason) => {
-            failed(excerpt(&format!("the token endpoint failed: {reason}")))
-        }
-    }
+    let reason = match error {
+        RequestTokenError::Request(error) => return error,
+        RequestTokenError::ServerResponse(error) => format!("the token endpoint answered {error}"),
+        RequestTokenError::Parse(..) => "the token endpoint's answer is malformed".into(),
+        RequestTokenError::Other(reason) => format!("the token endpoint failed: {reason}"),
+    };
+    failed(excerpt(&reason))
 }

@@ -1,5 +1,6 @@
 //! Getting a client id that an issuer accepts.
 
+use oauth2::AuthType;
 use oauth2::http::{Request, header};
 use reqwest::Url;
 use serde_json::json;
@@ -14,12 +15,15 @@ const POST: &str = "client_secret_post";
 const NONE: &str = "none";
 
 impl Identity {
-    /// The secret to send, and whether it goes in the body rather than in a header.
-    pub fn secret(&self, authority: &Authority) -> Option<(&str, bool)> {
+    /// The secret to send, and where in the request it goes.
+    pub fn secret(&self, authority: &Authority) -> Option<(&str, AuthType)> {
         let method = self.token_endpoint_auth_method.as_deref();
         let method = method.unwrap_or_else(|| first_supported(authority, [BASIC, POST, NONE]));
         let secret = self.client_secret.as_deref().filter(|_| method != NONE)?;
-        Some((secret, method == POST))
+        match method {
+            POST => Some((secret, AuthType::RequestBody)),
+            _ => Some((secret, AuthType::BasicAuth)),
+        }
     }
 }
 

@@ -66,25 +66,20 @@ impl Http {
             let (name, value) = header_entry(name, value)?;
             headers.append(name, value);
         }
-        for (name, value) in [
-            (header::ACCEPT, "application/json, text/event-stream"),
-            (header::USER_AGENT, web::USER_AGENT),
-        ] {
-            headers
-                .entry(name)
-                .or_insert(HeaderValue::from_static(value));
-        }
+        let accept = HeaderValue::from_static("application/json, text/event-stream");
+        headers.entry(header::ACCEPT).or_insert(accept);
+        let agent = HeaderValue::from_static(web::USER_AGENT);
+        headers.entry(header::USER_AGENT).or_insert(agent);
+        let account = self.oauth.map(|oauth| Account::new(oauth, &url));
+        let account = account.transpose()?;
+        let token = account.as_ref().and_then(Account::token);
         let endpoint = Endpoint {
-            account: self
-                .oauth
-                .map(|oauth| Account::new(oauth, &url))
-                .transpose()?,
             url,
             headers: Mutex::new(headers),
             credentials_id: AtomicU64::new(0),
-            renewing: tokio::sync::Mutex::default(),
+            account: account.map(tokio::sync::Mutex::new),
         };
-        if let Some(token) = endpoint.account.as_ref().and_then(Account::token) {
+        if let Some(token) = token {
             endpoint.set_bearer(&token)?;
         }
         Ok(Arc::new(endpoint))
@@ -108,9 +103,8 @@ pub(super) struct Endpoint {
     pub url: Url,
     headers: Mutex<HeaderMap>,
     credentials_id: AtomicU64,
-    account: Option<Account>,
-    /// Lets requests that are refused together share one login.
-    renewing: tokio::sync::Mutex<()>,
+    /// Its lock lets requests that are refused together share one login.
+    account: Option<tokio::sync::Mutex<Account>>,
 }
 
 impl Endpoint {
@@ -147,7 +141,7 @@ impl Endpoint {
         if retries >= MAX_REFUSALS {
             return Err(refusal);
         }
-        let _guard = self.renewing.lock().await;
+        let mut account = account.lock().await;
         if self.credentials_id() != credentials_id {
             return Ok(());
         }

@@ -22,12 +22,8 @@ use crate::wire::{Revision, headers, method};
 /// The value of `Mcp-Name`: the name, URI or id that the request is about.
 fn name_of<'a>(request: &Request<'a>) -> Option<&'a str> {
     let member = headers::name_source(request.method)?;
-    match request
-        .params
-        .iter()
-        .find(|(key, _)| *key == member.name)?
-        .1
-    {
+    let (_, value) = request.params.iter().find(|(key, _)| *key == member.name)?;
+    match *value {
         Param::Text(name) => Some(name),
         Param::Value(name) => name.as_str(),
         Param::Json(_) => None,
@@ -103,16 +99,13 @@ impl Channel for Arc<Session> {
             // Only in a stateless revision does disconnecting cancel a request.
             let notifies = outgoing.request.is_cancellable() && !outgoing.revision.is_modern();
             let id = outgoing.id;
-            let mut cancel = DropGuard::new(|| {
-                if notifies {
-                    let session = self.clone();
-                    self.shared.pending_sends.spawn(async move {
-                        let _ =
-                            timeout(BEST_EFFORT_TIMEOUT, session.send_message(cancellation(id)))
-                                .await;
-                    });
-                }
-            });
+            let mut cancel = DropGuard(notifies.then_some(|| {
+                let session = self.clone();
+                self.shared.pending_sends.spawn(async move {
+                    let sending = session.send_message(cancellation(id));
+                    let _ = timeout(BEST_EFFORT_TIMEOUT, sending).await;
+                });
+            }));
             let reply = self.round_trip(outgoing).await;
             cancel.disarm();
             reply

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::future::poll_fn;
 use std::io;
-use std::pin::{Pin, pin};
+use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker, ready};
@@ -311,7 +311,7 @@ impl Channel for Arc<Pipe> {
 
     fn closed(&self) -> BoxFuture<'_, ()> {
         Box::pin(async {
-            let notified = pin!(self.on_closing.notified());
+            let notified = self.on_closing.notified();
             if self.is_open() {
                 notified.await;
             }

@@ -16,11 +16,9 @@ pub const GREEN: Style = AnsiColor::Green.on_default();
 pub fn paint(style: Style, text: &str) -> String {
     let wanted = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
         && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
-    let style = if wanted && io::stdout().is_terminal() {
-        style
-    } else {
-        Style::new()
-    };
+    if !wanted || !io::stdout().is_terminal() {
+        return line(text);
+    }
     format!("{style}{}{style:#}", line(text))
 }
 

@@ -26,19 +26,16 @@ pub struct Property<'a> {
 
 impl<'a> SchemaView<'a> {
     pub fn of(root: &'a Value) -> Self {
-        let resolver = Resolver::new(root);
-        Self {
-            resolver,
-            resolved: Rc::default(),
-        }
-        .at(root)
+        Self::resolve(Resolver::new(root), root)
     }
 
     pub fn at(&self, schema: &Value) -> Self {
-        Self {
-            resolver: self.resolver,
-            resolved: Rc::new(self.resolver.resolve(schema).unwrap_or_default()),
-        }
+        Self::resolve(self.resolver, schema)
+    }
+
+    fn resolve(resolver: Resolver<'a>, schema: &Value) -> Self {
+        let resolved = Rc::new(resolver.resolve(schema).unwrap_or_default());
+        Self { resolver, resolved }
     }
 
     fn forms(&self) -> impl Iterator<Item = &Keywords> {

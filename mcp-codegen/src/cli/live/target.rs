@@ -164,11 +164,10 @@ impl ConnectOptions {
             token = Some(value.context("the variable that --token-env names is not set")?);
         }
         Ok(match token {
-            Some(token) => http.bearer(token.trim()),
-            None if authorized => http,
-            None => http.oauth(self.oauth()?),
-        }
-        .into())
+            Some(token) => http.bearer(token.trim()).into(),
+            None if authorized => http.into(),
+            None => http.oauth(self.oauth()?).into(),
+        })
     }
 
     fn oauth(&self) -> Result<OAuth> {

@@ -18,12 +18,13 @@ use crate::cli::output::printable;
 
 /// Declares elicitation only if somebody is there to answer.
 pub fn register_handlers(mut settings: ClientBuilder, answers: &[String]) -> Result<ClientBuilder> {
-    let pairs = answers
-        .iter()
-        .map(|pair| pair.split_once('=').context("write --answer as KEY=VALUE"));
-    let given: HashMap<String, String> = pairs
-        .map(|pair| pair.map(|(k, v)| (k.into(), v.into())))
-        .collect::<Result<_>>()?;
+    let mut given = HashMap::new();
+    for pair in answers {
+        let (key, value) = pair
+            .split_once('=')
+            .context("write --answer as KEY=VALUE")?;
+        given.insert(key.to_owned(), value.to_owned());
+    }
     let interactive = io::stdin().is_terminal() && io::stderr().is_terminal();
     if interactive || !given.is_empty() {
         let given = Arc::new(given);
@@ -45,7 +46,7 @@ async fn ask_serially(
 ) -> Result<Answer, HandlerError> {
     static TERMINAL: Mutex<()> = Mutex::new(());
     let answer = tokio::task::spawn_blocking(|| {
-        let _turn = TERMINAL.lock();
+        let _guard = TERMINAL.lock();
         // An older server learns only that the client failed, so the reason is shown here.
         ask().inspect_err(|error| eprint_line(&format!("{error:#}")))
     });
@@ -65,12 +66,8 @@ fn consent(question: &str, by_default: bool) -> Result<Option<Answer>> {
         let Some(reply) = prompt(&format!("{question} {choices}"))? else {
             return Ok(Some(Answer::Cancel));
         };
-        let reply = if reply.trim().is_empty() {
-            Some(by_default)
-        } else {
-            yes_or_no(&reply)
-        };
-        if let Some(agreed) = reply {
+        let default = reply.trim().is_empty().then_some(by_default);
+        if let Some(agreed) = default.or_else(|| yes_or_no(&reply)) {
             return Ok((!agreed).then_some(Answer::Decline));
         }
     }

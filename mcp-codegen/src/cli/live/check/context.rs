@@ -29,6 +29,10 @@ pub struct Listing {
     pub pages: Vec<Exchange>,
 }
 
+pub fn listing(lists: &[Listing], kind: ListKind) -> Option<&Listing> {
+    lists.iter().find(|listing| listing.kind == kind)
+}
+
 /// Talks to the server, on one connection at a time: a stdio server may hold a lock or a port.
 struct ProbeClient {
     transport: Transport,
@@ -122,9 +126,7 @@ impl CheckContext {
             }
             self.connections.push(self.client.lists(kinds)?);
         }
-        let resources = self.connections[0]
-            .iter()
-            .find(|listing| listing.kind == ListKind::Resources);
+        let resources = listing(&self.connections[0], ListKind::Resources);
         if let Some(resource) = resources.and_then(|listing| listing.items.first()) {
             let params = json!({"uri": resource["uri"]});
             self.read = Some(self.send(RawRequest::modern(method::RESOURCES_READ, params))?);

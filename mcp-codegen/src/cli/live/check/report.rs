@@ -47,12 +47,10 @@ impl CheckReport {
         let entries = rules::ALL
             .iter()
             .map(|rule| Ok(RuleReport::new(rule, rule.evaluate(context)?)));
+        let catalogue = context.catalogue.as_ref();
         Ok(Self {
-            server: context.catalogue.as_ref().map(Catalogue::title),
-            revision: context
-                .catalogue
-                .as_ref()
-                .map(|catalogue| catalogue.protocol_version),
+            server: catalogue.map(Catalogue::title),
+            revision: catalogue.map(|catalogue| catalogue.protocol_version),
             rules: entries.collect::<anyhow::Result<_>>()?,
         })
     }

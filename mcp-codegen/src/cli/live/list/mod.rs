@@ -51,10 +51,8 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
         let catalogue = catalogue()?;
         let mut report = json!(catalogue);
         for kind in ListKind::ALL {
-            let sizes = catalogue
-                .items(kind)
-                .iter()
-                .map(|item| (identity(item), json!(prompt_bytes(item))));
+            let items = catalogue.items(kind).iter();
+            let sizes = items.map(|item| (identity(item), prompt_bytes(item)));
             report["promptBytes"][kind.member()] = Value::from_iter(sizes);
         }
         return args.format.print(&report, "").map(|()| Outcome::Success);

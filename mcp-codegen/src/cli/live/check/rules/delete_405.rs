@@ -1,6 +1,4 @@
-use anyhow::Result;
-
-use super::{CheckContext, LEGACY_HTTP_SECTION, Level, Need, Rule, Verdict, refuses_verb};
+use super::{LEGACY_HTTP_SECTION, Level, Need, Rule, refuses_verb};
 
 pub const RULE: Rule = Rule {
     id: "delete-405",
@@ -9,9 +7,5 @@ pub const RULE: Rule = Rule {
     spec: LEGACY_HTTP_SECTION,
     fix: "Answer DELETE with 405: there is no session to end.",
     needs: &[Need::Http, Need::Answers],
-    check,
+    check: |context| refuses_verb(context, "DELETE"),
 };
-
-fn check(context: &CheckContext) -> Result<Verdict> {
-    refuses_verb(context, "DELETE")
-}

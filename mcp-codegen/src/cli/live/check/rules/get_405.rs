@@ -1,6 +1,4 @@
-use anyhow::Result;
-
-use super::{CheckContext, LEGACY_HTTP_SECTION, Level, Need, Rule, Verdict, refuses_verb};
+use super::{LEGACY_HTTP_SECTION, Level, Need, Rule, refuses_verb};
 
 pub const RULE: Rule = Rule {
     id: "get-405",
@@ -9,9 +7,5 @@ pub const RULE: Rule = Rule {
     spec: LEGACY_HTTP_SECTION,
     fix: "Answer GET with 405, and deliver notifications through `subscriptions/listen`.",
     needs: &[Need::Http, Need::Answers],
-    check,
+    check: |context| refuses_verb(context, "GET"),
 };
-
-fn check(context: &CheckContext) -> Result<Verdict> {
-    refuses_verb(context, "GET")
-}

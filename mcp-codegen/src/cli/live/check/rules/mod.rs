@@ -6,7 +6,7 @@ use anyhow::Result;
 use mcp_lathe::client::{ListKind, RawRequest};
 use serde::Serialize;
 
-use super::context::{CheckContext, Listing};
+use super::context::{CheckContext, Listing, listing};
 use super::exchange::Exchange;
 use crate::cli::live::list::identity;
 
@@ -121,10 +121,6 @@ fn refuses_verb(context: &CheckContext, verb: &str) -> Result<Verdict> {
     checked(expect(refused, verb, &exchange))
 }
 
-fn listing(lists: &[Listing], kind: ListKind) -> Option<&Listing> {
-    lists.iter().find(|listing| listing.kind == kind)
-}
-
 /// Compares the order of the tools in each later set of lists with that in the first.
 fn same_order<'a>(
     first: &[Listing],
@@ -156,10 +152,8 @@ fn shared_names<'a>(list: &'a Listing, other: &'a Listing) -> impl Iterator<Item
 /// sees.
 fn tools(context: &CheckContext) -> (&[serde_json::Value], Option<&Exchange>) {
     let lists = context.connections.first();
-    match (
-        lists.and_then(|it| listing(it, ListKind::Tools)),
-        &context.catalogue,
-    ) {
+    let listed = lists.and_then(|lists| listing(lists, ListKind::Tools));
+    match (listed, &context.catalogue) {
         (Some(listing), _) => (&listing.items, listing.pages.first()),
         (None, Some(catalogue)) => (&catalogue.tools, None),
         (None, None) => (&[], None),

@@ -15,10 +15,10 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(context: &CheckContext) -> Result<Verdict> {
-    let minted = context
+    let issued = context
         .results()
         .find(|(exchange, _)| exchange.header(SESSION_ID).is_some());
-    checked(minted.map(|(exchange, _)| {
+    checked(issued.map(|(exchange, _)| {
         let message = format!("{} got a session id", exchange.method());
         finding(message, [exchange])
     }))

@@ -23,9 +23,7 @@ fn check(context: &CheckContext) -> Result<Verdict> {
     checked(listed.iter().filter_map(|tool| {
         let malformed = Tool::deserialize(tool).err().map(|error| error.to_string());
         let reason = malformed.or_else(|| check_header_annotations(&tool["inputSchema"]).err())?;
-        Some(finding(
-            format!("tool {}: {reason}", tool["name"]),
-            exchange,
-        ))
+        let message = format!("tool {}: {reason}", tool["name"]);
+        Some(finding(message, exchange))
     }))
 }
