@@ -32,11 +32,13 @@ pub fn function(function: &Function, errors: &mut Errors) {
         earlier.push(current);
     }
     resource(function, &earlier, errors);
+    defaults(function, errors);
 }
 
 /// serde takes a default from a free function, which cannot see the `impl` block's generics.
-pub fn defaults(method: &Function, generic_names: &[String], errors: &mut Errors) {
-    for (argument, ty) in method.arguments() {
+fn defaults(function: &Function, errors: &mut Errors) {
+    let generic_names = &function.generic_names;
+    for (argument, ty) in function.arguments() {
         if let Some(DefaultValue::Given(value)) = &argument.default
             && (mentions(value, generic_names) || mentions(ty, generic_names))
         {
@@ -112,20 +114,12 @@ fn resource(function: &Function, arguments: &[&Argument], errors: &mut Errors) {
     if arguments.iter().any(|argument| argument.flatten) {
         return;
     }
-    let names: Vec<&str> = template.variables.iter().map(String::as_str).collect();
-    let unmatched: Vec<_> = arguments
-        .iter()
-        .filter(|argument| !names.contains(&argument.name.as_str()))
-        .collect();
-    let missing: Vec<_> = names
-        .iter()
-        .filter(|name| arguments.iter().all(|argument| argument.name != **name))
-        .collect();
+    let mut unmatched = arguments.to_vec();
+    unmatched.retain(|it| !template.variables.contains(&it.name));
+    let spare = Vec::from_iter(unmatched.iter().map(|it| it.name.as_str()));
+    let is_missing = |name: &&String| arguments.iter().all(|it| it.name != **name);
+    let missing = Vec::from_iter(template.variables.iter().filter(is_missing));
     for name in &missing {
-        let spare: Vec<&str> = unmatched
-            .iter()
-            .map(|argument| argument.name.as_str())
-            .collect();
         let fix = if spare.is_empty() {
             format!("add `{name}: String`")
         } else {

@@ -109,12 +109,8 @@ pub fn data_type(input: &DeriveInput) -> DeriveInput {
             for (variant, written) in variants.iter().zip(&mut data.variants) {
                 written.attrs.extend(docs(&variant.original.attrs));
                 if !has_other_schema(&variant.original.attrs) {
-                    let facts = with_fields(
-                        &container,
-                        variant.style,
-                        &variant.fields,
-                        &mut written.fields,
-                    );
+                    let (style, fields) = (variant.style, &variant.fields);
+                    let facts = with_fields(&container, style, fields, &mut written.fields);
                     written.attrs.extend(facts);
                 }
                 let name = &variant.attrs.name().deserialize_name().value;
@@ -147,27 +143,17 @@ fn with_fields(
     let is_empty = is_named && fields.iter().all(|field| field.attrs.skip_deserializing());
     let mut around = Vec::from_iter(is_empty.then(|| declaration(quote!(NoFields))));
     for (field, written) in fields.iter().zip(written) {
-        let (attributes, name) = (
-            &field.original.attrs,
-            &field.attrs.name().deserialize_name().value,
-        );
+        let attributes = &field.original.attrs;
+        let name = &field.attrs.name().deserialize_name().value;
         if field.attrs.flatten() {
             around.extend((!has_other_schema(attributes)).then(|| flattened(field.ty, None)));
             continue;
         }
-        let aliases = field
-            .attrs
-            .aliases()
-            .iter()
-            .map(|alias| alias.value.clone());
-        let aliases = Vec::from_iter(aliases.filter(|alias| is_named && alias != name));
+        let aliases = field.attrs.aliases().iter().map(|it| &it.value);
+        let aliases = Vec::from_iter(aliases.filter(|it| is_named && *it != name).cloned());
         let has_default = !field.attrs.default().is_none() || !container.attrs.default().is_none();
-        written.attrs.extend(member(
-            attributes,
-            field.ty,
-            &aliases,
-            is_named && has_default,
-        ));
+        let facts = member(attributes, field.ty, &aliases, is_named && has_default);
+        written.attrs.extend(facts);
         written.attrs.extend(writer(container, field, name));
     }
     around
@@ -175,11 +161,8 @@ fn with_fields(
 
 /// Lets the contract test try a `serialize_with` whose schema is still that of the field's type.
 fn writer(container: &Container<'_>, field: &Field<'_>, name: &str) -> Option<Attribute> {
-    let (write, ty, attributes) = (
-        field.attrs.serialize_with()?,
-        field.ty,
-        &field.original.attrs,
-    );
+    let write = field.attrs.serialize_with()?;
+    let (ty, attributes) = (field.ty, &field.original.attrs);
     // The schema's `impl` has none of the bounds that a generic writer may need.
     let can_try = container.generics.params.is_empty()
         && !field.attrs.skip_serializing()

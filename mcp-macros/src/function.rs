@@ -29,6 +29,8 @@ pub struct Function {
     pub receiver: Option<Receiver>,
     pub parameters: Vec<Parameter>,
     pub returns: Type,
+    /// Names that a nested item cannot use: `Self` and the parameters of the `impl` block. Empty outside one.
+    pub generic_names: Vec<String>,
 }
 
 impl Function {
@@ -102,7 +104,12 @@ impl Function {
             receiver,
             parameters,
             returns,
+            generic_names: generic_names.to_vec(),
         }
+    }
+
+    pub fn is_in_impl(&self) -> bool {
+        !self.generic_names.is_empty()
     }
 
     pub fn name(&self) -> Expr {

@@ -2,16 +2,15 @@
 //! so that editors keep working and callers still resolve.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, format_ident, quote};
+use quote::{format_ident, quote};
 use syn::{
     Attribute, Data, DeriveInput, Fields, ImplItem, ImplItemFn, ItemFn, ItemImpl, Meta, parse_quote,
 };
 
 use crate::errors::Errors;
-use crate::expand::{self, Owner};
 use crate::function::Function;
 use crate::options::Kind;
-use crate::{check, declare};
+use crate::{check, declare, expand};
 
 /// Parses the item, or gives it back with an error that says where the attribute belongs.
 fn parse<T: syn::parse::Parse>(item: TokenStream, misplaced: &str) -> Result<T, TokenStream> {
@@ -49,7 +48,7 @@ pub fn free_function(kind: Kind, options: TokenStream, item: TokenStream) -> Tok
         return quote!(#errors #[allow(dead_code)] #item);
     }
     let ident = &function.ident;
-    let definition = expand::definition(&function, None);
+    let definition = expand::definition(&function);
     quote!(#item ::mcp_lathe::__register!(#ident, #definition);)
 }
 
@@ -62,17 +61,12 @@ pub fn impl_block(options: TokenStream, item: TokenStream) -> TokenStream {
     refuse_options(options, "mcp_tools", &mut errors);
     let types = block.generics.type_params().map(|param| &param.ident);
     let consts = block.generics.const_params().map(|param| &param.ident);
-    let owner = Owner {
-        generic_names: types
-            .chain(consts)
-            .map(ToString::to_string)
-            .chain(["Self".into()])
-            .collect(),
-    };
+    let mut generic_names = Vec::from_iter(types.chain(consts).map(ToString::to_string));
+    generic_names.push("Self".into());
     let mut definitions = Vec::new();
     for item in &mut block.items {
         if let ImplItem::Fn(method) = item {
-            definitions.extend(method_definition(method, &owner, &mut errors));
+            definitions.extend(method_definition(method, &generic_names, &mut errors));
         }
     }
     if definitions.is_empty() && errors.count() == 0 {
@@ -101,7 +95,7 @@ pub fn impl_block(options: TokenStream, item: TokenStream) -> TokenStream {
 
 fn method_definition(
     method: &mut ImplItemFn,
-    owner: &Owner,
+    generic_names: &[String],
     errors: &mut Errors,
 ) -> Option<TokenStream> {
     let kind_of = |attribute: &Attribute| {
@@ -117,22 +111,15 @@ fn method_definition(
         _ => TokenStream::new(),
     };
     let errors_before = errors.count();
-    let function = Function::take(
-        kind,
-        options,
-        &method.attrs,
-        &mut method.sig,
-        &owner.generic_names,
-        errors,
-    );
+    let (attributes, signature) = (&method.attrs, &mut method.sig);
+    let function = Function::take(kind, options, attributes, signature, generic_names, errors);
     check::function(&function, errors);
-    check::defaults(&function, &owner.generic_names, errors);
     if errors.count() > errors_before {
         method.attrs.push(parse_quote!(#[allow(dead_code)]));
         return None;
     }
     let conditions = method.attrs.iter().filter(|it| it.path().is_ident("cfg"));
-    let definition = expand::definition(&function, Some(owner));
+    let definition = expand::definition(&function);
     // The attribute is gone, so its import would count as unused.
     Some(quote!(#(#conditions)* { #[allow(unused_imports)] use #path as _; #definition }))
 }
@@ -164,21 +151,17 @@ pub fn data_type(options: TokenStream, item: TokenStream) -> TokenStream {
     // Helper attributes must follow the derive that declares them, which may be the author's own.
     let mut item = declare::data_type(&input);
     item.attrs.insert(0, parse_quote!(#[derive(#(#derives),*)]));
-    item.attrs
-        .push(parse_quote!(#[serde(crate = "::mcp_lathe::serde")]));
-    item.attrs
-        .push(parse_quote!(#[schemars(crate = "::mcp_lathe::schemars")]));
-    let item = item.into_token_stream();
+    item.attrs.extend([
+        parse_quote!(#[serde(crate = "::mcp_lathe::serde")]),
+        parse_quote!(#[schemars(crate = "::mcp_lathe::schemars")]),
+    ]);
     quote!(#errors #item #header)
 }
 
 /// Unit enums and newtypes can be a string or an integer. The server checks their schema when it starts.
 fn may_fit_header(data: &Data) -> bool {
     match data {
-        Data::Enum(data) => data
-            .variants
-            .iter()
-            .all(|variant| variant.fields.is_empty()),
+        Data::Enum(data) => data.variants.iter().all(|it| it.fields.is_empty()),
         Data::Struct(data) => {
             matches!(&data.fields, Fields::Unnamed(fields) if fields.unnamed.len() == 1)
         }

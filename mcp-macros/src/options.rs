@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
-use syn::{Error, Expr, ExprLit, Lit, LitBool, LitStr, Meta, Token};
+use syn::{Error, Expr, Lit, LitBool, LitStr, Meta, Token};
 
 use crate::errors::{Errors, suggestion};
 
@@ -189,12 +189,16 @@ fn ungrouped(expr: &Expr) -> &Expr {
     }
 }
 
-pub fn string_literal(expr: &Expr) -> Option<&LitStr> {
+fn literal(expr: &Expr) -> Option<&Lit> {
     match ungrouped(expr) {
-        Expr::Lit(ExprLit {
-            lit: Lit::Str(text),
-            ..
-        }) => Some(text),
+        Expr::Lit(literal) => Some(&literal.lit),
+        _ => None,
+    }
+}
+
+pub fn string_literal(expr: &Expr) -> Option<&LitStr> {
+    match literal(expr)? {
+        Lit::Str(text) => Some(text),
         _ => None,
     }
 }
@@ -227,15 +231,9 @@ fn list(option: &Meta) -> syn::Result<Vec<Expr>> {
 }
 
 fn flag(option: &Meta) -> syn::Result<LitBool> {
-    match (option, value(option)) {
+    match (option, value(option).ok().and_then(literal)) {
         (Meta::Path(path), _) => Ok(LitBool::new(true, syn::spanned::Spanned::span(path))),
-        (
-            _,
-            Ok(Expr::Lit(ExprLit {
-                lit: Lit::Bool(flag),
-                ..
-            })),
-        ) => Ok(flag.clone()),
+        (_, Some(Lit::Bool(flag))) => Ok(flag.clone()),
         _ => Err(expected(option, "true")),
     }
 }

@@ -84,14 +84,15 @@ impl Parameter {
     }
 }
 
+fn arguments(parameters: &[Parameter]) -> impl Iterator<Item = &Argument> {
+    parameters.iter().flat_map(|it| &it.argument)
+}
+
 /// Decides each undecided parameter that only one side can supply.
 ///
 /// A client cannot send one that has no key of its own. A resource's arguments are its URI's variables.
 pub fn decide_by_name(parameters: &mut [Parameter], template: Option<&Template>) {
-    let has_flattened = parameters
-        .iter()
-        .flat_map(|it| &it.argument)
-        .any(|it| it.flatten);
+    let has_flattened = arguments(parameters).any(|it| it.flatten);
     let template = template.filter(|_| !has_flattened);
     for index in 0..parameters.len() {
         let Some(mut argument) = parameters[index].argument.take_if(|it| it.is_undecided) else {
@@ -104,10 +105,7 @@ pub fn decide_by_name(parameters: &mut [Parameter], template: Option<&Template>)
             false => other.has_key(&argument.name) && (looks_supplied || !other.is_undecided),
         };
         let is_supplied = argument.name.is_empty()
-            || parameters
-                .iter()
-                .flat_map(|it| &it.argument)
-                .any(takes_its_key)
+            || arguments(parameters).any(takes_its_key)
             || template.is_some_and(|it| !it.variables.contains(&argument.name));
         argument.is_undecided = template.is_none();
         parameters[index].argument = (!is_supplied).then_some(argument);

@@ -1,7 +1,7 @@
 //! Counts what runs, and how fast requests come.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
@@ -13,7 +13,7 @@ use crate::wire::{RpcError, codes, status};
 #[derive(Default)]
 pub(crate) struct InFlight {
     count: AtomicUsize,
-    awaited: AtomicUsize,
+    is_closed: AtomicBool,
     emptied: Notify,
 }
 
@@ -40,12 +40,12 @@ impl InFlight {
     }
 
     fn is_closed(&self) -> bool {
-        self.awaited.load(Ordering::SeqCst) > 0
+        self.is_closed.load(Ordering::SeqCst)
     }
 
     /// Waits until nothing is in flight. It admits nothing more, since shutdown would cut that short.
     pub async fn drain(&self) {
-        self.awaited.fetch_add(1, Ordering::SeqCst);
+        self.is_closed.store(true, Ordering::SeqCst);
         loop {
             let emptied = self.emptied.notified();
             if self.count.load(Ordering::SeqCst) == 0 {
@@ -96,19 +96,10 @@ impl ByteBudget {
             used.checked_add(size - *held)
                 .filter(|used| *used <= self.limit)
         };
-        match self
-            .used
+        self.used
             .fetch_update(Ordering::Relaxed, Ordering::Relaxed, book)
-        {
-            Ok(_) => *held = size,
-            Err(_) => {
-                return Err(RpcError::busy(
-                    self.limit,
-                    "bytes in flight",
-                    "bytes_in_flight",
-                ));
-            }
-        }
+            .map_err(|_| RpcError::busy(self.limit, "bytes in flight", "bytes_in_flight"))?;
+        *held = size;
         Ok(())
     }
 }

@@ -48,16 +48,9 @@ pub(crate) fn sort_key(name: &str, uri: Option<&str>) -> String {
 }
 
 fn ids(entry: &Entry) -> Vec<&str> {
-    match entry.item.uri() {
-        Some(uri) => vec![uri],
-        None => entry
-            .item
-            .aliases
-            .iter()
-            .chain([&entry.item.name])
-            .map(String::as_str)
-            .collect(),
-    }
+    let item = &entry.item;
+    let names = item.aliases.iter().chain([&item.name]).map(String::as_str);
+    item.uri().map_or_else(|| names.collect(), |uri| vec![uri])
 }
 
 impl Section {
@@ -87,11 +80,7 @@ impl Section {
 
     /// Where the result of listing it from the start is kept, if that is the same for every caller.
     pub fn first_page(&self, revision: Revision) -> Option<&OnceLock<Box<[u8]>>> {
-        let any_has_scopes = || {
-            self.listed
-                .values()
-                .any(|entry| !entry.item.scopes.is_empty())
-        };
+        let any_has_scopes = || self.listed.values().any(|it| !it.item.scopes.is_empty());
         let has_scopes = *self.derived.has_scopes.get_or_init(any_has_scopes);
         (!has_scopes).then_some(&self.derived.first_pages[revision as usize])
     }
@@ -163,11 +152,8 @@ impl Catalog {
 
     /// The resource at a URI, with the arguments in it as JSON text. Among templates, the one with the most fixed text wins.
     pub fn resource(&self, uri: &str) -> Option<(Arc<Entry>, String)> {
-        if let Some(entry) = self
-            .resources
-            .get(uri)
-            .or_else(|| self.resources.equivalent(uri))
-        {
+        let fixed = &self.resources;
+        if let Some(entry) = fixed.get(uri).or_else(|| fixed.equivalent(uri)) {
             return Some((entry.clone(), "{}".into()));
         }
         let uri = &*uri::normalise(uri);

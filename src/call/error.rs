@@ -137,16 +137,10 @@ fn is_authors(type_name: &str) -> bool {
         return false;
     }
     let context = Context::current();
-    let module = context
-        .as_ref()
-        .and_then(Context::entry)
-        .map_or("", |entry| entry.definition().module);
-    let trusted = [
-        "alloc",
-        "core",
-        "mcp_lathe",
-        module.split("::").next().unwrap_or_default(),
-    ];
+    let item = context.as_ref().and_then(Context::item);
+    let module = item.map_or("", |item| item.definition.module);
+    let own_crate = module.split("::").next().unwrap_or_default();
+    let trusted = ["alloc", "core", "mcp_lathe", own_crate];
     let paths = type_name.split(|c: char| !c.is_alphanumeric() && !"_:".contains(c));
     paths
         .filter_map(|path| path.split_once("::"))

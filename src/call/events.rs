@@ -56,11 +56,8 @@ struct SessionSettings {
 
 impl SessionSettings {
     fn bytes(&self) -> usize {
-        self.watched
-            .values()
-            .map(|uri| 2 * uri.len() + 64)
-            .sum::<usize>()
-            + 128
+        let uris = self.watched.values().map(|uri| 2 * uri.len() + 64);
+        uris.sum::<usize>() + 128
     }
 }
 
@@ -104,11 +101,8 @@ impl EventBus {
         session: SessionKey,
         read: impl FnOnce(&SessionSettings) -> T,
     ) -> T {
-        lock(&self.preferences)
-            .by_session
-            .get(&session)
-            .map(read)
-            .unwrap_or_default()
+        let sessions = &lock(&self.preferences).by_session;
+        sessions.get(&session).map(read).unwrap_or_default()
     }
 
     pub fn log_level(&self, session: SessionKey) -> Option<LoggingLevel> {
@@ -121,9 +115,7 @@ impl EventBus {
 
     /// How the session spelt a resource's URI, if it watches that.
     pub fn watched_as(&self, session: SessionKey, uri: &str) -> Option<String> {
-        self.settings(session, |settings| {
-            settings.watched.get(&uri::key(uri)).cloned()
-        })
+        self.settings(session, |it| it.watched.get(&uri::key(uri)).cloned())
     }
 
     pub fn watched_count(&self, session: SessionKey) -> usize {

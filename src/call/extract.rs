@@ -92,18 +92,12 @@ impl<T: Clone + Send + Sync + 'static> FromContext for axum::extract::State<T> {
 #[diagnostic::do_not_recommend]
 impl<T: Clone + Send + Sync + 'static> FromContext for axum::Extension<T> {
     fn from_context(context: &Context) -> Result<Self, ToolError> {
-        let found = context
-            .http()
-            .and_then(|request| request.extensions.get::<T>());
-        let missing = || {
-            format!(
-                "no middleware put a `{}` in the request's extensions",
-                type_name::<T>()
-            )
-        };
-        found
-            .cloned()
-            .map(Self)
-            .ok_or_else(|| ToolError::internal(missing()))
+        let found = context.http().and_then(|it| it.extensions.get::<T>());
+        found.cloned().map(Self).ok_or_else(|| {
+            let name = type_name::<T>();
+            ToolError::internal(format!(
+                "no middleware put a `{name}` in the request's extensions"
+            ))
+        })
     }
 }

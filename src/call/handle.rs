@@ -98,11 +98,8 @@ impl<T: Serialize + JsonSchema, const SECONDS: u64> Serialize for Handle<T, SECO
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let context = Context::current().ok_or_else(|| ser::Error::custom(OUTSIDE_A_CALL))?;
         finite::check(&self.0).map_err(ser::Error::custom)?;
-        let sealed = context.call.server.sealer.seal(
-            &self.0,
-            &binding::<T>(&context),
-            Duration::from_secs(SECONDS),
-        );
+        let (sealer, lifetime) = (&context.call.server.sealer, Duration::from_secs(SECONDS));
+        let sealed = sealer.seal(&self.0, &binding::<T>(&context), lifetime);
         serializer.serialize_str(&sealed.map_err(ser::Error::custom)?)
     }
 }

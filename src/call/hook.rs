@@ -45,17 +45,14 @@ impl Next {
     }
 
     /// Runs the inner hooks and the function.
-    pub async fn run(self) -> Result<Output, ToolError> {
+    pub async fn run(mut self) -> Result<Output, ToolError> {
         let context = self.context.clone();
         let entry = context.called_entry();
         let output = match entry.hooks.get(self.depth) {
-            Some(hook) => hook(
-                context.clone(),
-                Self {
-                    depth: self.depth + 1,
-                    ..self
-                },
-            ),
+            Some(hook) => {
+                self.depth += 1;
+                hook(context.clone(), self)
+            }
             None => {
                 let invocation = Invocation::new(&context, entry, &self.arguments, None);
                 (entry.definition().start)(&invocation)?.into_future(&context)

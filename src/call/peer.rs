@@ -48,10 +48,8 @@ impl Peer {
         #[cfg(feature = "http")]
         if let Some(request) = &self.http {
             // Among a request's few headers, this is quicker than parsing and hashing the name.
-            let named = request
-                .headers
-                .iter()
-                .filter(|(key, _)| key.as_str().eq_ignore_ascii_case(name));
+            let headers = request.headers.iter();
+            let named = headers.filter(|(key, _)| key.as_str().eq_ignore_ascii_case(name));
             let mut values = named.map(|(_, value)| value);
             return match (values.next(), values.next()) {
                 (first, None) => Ok(first.map(|value| value.as_bytes().trim_ascii())),
@@ -86,11 +84,9 @@ impl Peer {
 
     /// Scopes do not guard standard input: whoever can start the process has its credentials already.
     pub fn may_use(&self, scopes: &[String]) -> bool {
-        (!self.is_http() && self.caller.is_none())
-            || scopes.iter().all(|scope| {
-                self.caller
-                    .as_ref()
-                    .is_some_and(|caller| caller.has_scope(scope))
-            })
+        match &self.caller {
+            Some(caller) => scopes.iter().all(|scope| caller.has_scope(scope)),
+            None => !self.is_http() || scopes.is_empty(),
+        }
     }
 }

@@ -99,13 +99,17 @@ impl Call {
         !std::mem::replace(&mut lock(&self.sent).has_replied, true)
     }
 
+    /// Writes a result for the client's revision.
+    pub(super) fn write_value(&self, result: Value, definition: &Definition, out: &mut Vec<u8>) {
+        let revision = self.client.revision;
+        self.server.results.write(result, definition, revision, out);
+    }
+
     /// Ends a deferred request with a result.
     pub fn answer(&self, result: Value, definition: &Definition) {
         let mut body = Vec::new();
         let outcome = respond(&self.id, &mut body, |out| {
-            self.server
-                .results
-                .write(result, definition, self.client.revision, out);
+            self.write_value(result, definition, out);
             Ok(Outcome::Success)
         });
         self.finish(Some(Reply { outcome, body }));

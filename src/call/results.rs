@@ -5,7 +5,6 @@ use std::sync::atomic::Ordering;
 use serde_json::{Value, json};
 
 use super::error::Failure;
-use super::item::Entry;
 use super::item::definition::ItemKind;
 use super::item::output::{Body, Output};
 use crate::types::{ContentBlock, ReadResourceResult, Role, TextContent};
@@ -35,9 +34,7 @@ pub(crate) fn write_result(
     let written = returned.and_then(|Output(body)| {
         match (body, kind) {
             (Body::Written(result), _) => out.extend(result),
-            (body, Some(ItemKind::Tool)) => {
-                return tool_result(context, context.called_entry(), body, out);
-            }
+            (body, Some(ItemKind::Tool)) => return tool_result(context, body, out),
             (body, Some(ItemKind::Prompt)) => prompt_result(context, body, out)?,
             (body, Some(ItemKind::Resource)) => resource_result(context, body, used_input, out)?,
             (Body::Json(json), _) => {
@@ -89,7 +86,7 @@ fn wrong_kind() -> ToolError {
 }
 
 fn text_block(text: &str) -> impl ToJson {
-    crate::wire::json::Written(move |out: &mut Vec<u8>, revision| {
+    Written(move |out: &mut Vec<u8>, revision| {
         json_object!(text_content {
             TYPE: TextContent::TYPE,
             TEXT: text
@@ -131,31 +128,22 @@ fn block_to_json(mut block: ContentBlock) -> Value {
     block
 }
 
-fn tool_result(
-    context: &Context,
-    entry: &Entry,
-    body: Body,
-    out: &mut Vec<u8>,
-) -> Result<Outcome, ToolError> {
-    let (text, structured) = match &mut entry.with_structured_content(body) {
+fn tool_result(context: &Context, body: Body, out: &mut Vec<u8>) -> Result<Outcome, ToolError> {
+    let entry = context.called_entry();
+    let (text, structured) = match entry.with_structured_content(body) {
         Body::Empty => (None, false),
-        Body::Text(text) => (Some(std::mem::take(text)), false),
-        Body::Structured(json) => (Some(std::mem::take(json)), true),
-        Body::Tool(result) => {
+        Body::Text(text) => (Some(text), false),
+        Body::Structured(json) => (Some(json), true),
+        Body::Tool(mut result) => {
             let is_error = result.is_error == Some(true);
             if !is_error {
                 entry.check_output(|| result.structured_content.clone().unwrap_or_default())?;
             }
-            let blocks = std::mem::take(&mut result.content)
-                .into_iter()
-                .map(block_to_json);
+            let blocks = std::mem::take(&mut result.content);
             let (mut result, definition) = (json!(result), &object::call_tool_result::DEFINITION);
-            result[object::call_tool_result::CONTENT.name] = blocks.collect();
-            context
-                .call
-                .server
-                .results
-                .write(result, definition, context.revision(), out);
+            result[object::call_tool_result::CONTENT.name] =
+                blocks.into_iter().map(block_to_json).collect();
+            context.call.write_value(result, definition, out);
             return Ok(if is_error {
                 Outcome::ToolError
             } else {
@@ -173,11 +161,8 @@ fn tool_result(
 
 fn prompt_result(context: &Context, body: Body, out: &mut Vec<u8>) -> Result<(), ToolError> {
     let (results, revision) = (&context.call.server.results, context.revision());
-    let description = context
-        .called_entry()
-        .description
-        .prompt_description
-        .as_deref();
+    let entry = context.called_entry();
+    let description = entry.description.prompt_description.as_deref();
     match body {
         Body::Text(text) => json_result!(
             results,
@@ -193,12 +178,8 @@ fn prompt_result(context: &Context, body: Body, out: &mut Vec<u8>) -> Result<(),
         .write(out, revision),
         Body::Prompt(mut result) => {
             result.description = result.description.or(description.map(Into::into));
-            results.write(
-                json!(result),
-                &object::get_prompt_result::DEFINITION,
-                revision,
-                out,
-            );
+            let definition = &object::get_prompt_result::DEFINITION;
+            context.call.write_value(json!(result), definition, out);
         }
         _ => return Err(wrong_kind()),
     }
@@ -249,12 +230,7 @@ fn resource_result(
         }
         Body::Resource(contents) => {
             let result = json!(ReadResourceResult::new(hint.scope(), contents, hint.ttl_ms));
-            call.server.results.write(
-                result,
-                &object::read_resource_result::DEFINITION,
-                revision,
-                out,
-            );
+            call.write_value(result, &object::read_resource_result::DEFINITION, out);
             return Ok(());
         }
         _ => return Err(wrong_kind()),

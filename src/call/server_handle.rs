@@ -29,17 +29,14 @@ impl ServerHandle {
     }
 
     pub(crate) fn running(server: &Arc<ServerState>) -> Self {
-        Self(Arc::new(Mutex::new(Connection::Running(Arc::downgrade(
-            server,
-        )))))
+        let connection = Connection::Running(Arc::downgrade(server));
+        Self(Arc::new(Mutex::new(connection)))
     }
 
     pub(crate) fn connect(&self, server: &Arc<ServerState>) -> Result<(), String> {
         let mut connection = lock(&self.0);
-        match std::mem::replace(
-            &mut *connection,
-            Connection::Running(Arc::downgrade(server)),
-        ) {
+        let running = Connection::Running(Arc::downgrade(server));
+        match std::mem::replace(&mut *connection, running) {
             Connection::Waiting(edits) => edits.into_iter().try_for_each(|edit| edit(server)),
             Connection::Running(_) => Ok(()),
         }

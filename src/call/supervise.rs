@@ -20,11 +20,8 @@ use crate::{Context, Output, ToolError};
 
 /// Runs the author's code with its context at hand, and makes a panic an error.
 pub(crate) fn catch_panic<T>(context: &Context, run: impl FnOnce() -> T) -> Result<T, ToolError> {
-    let _span = context
-        .call
-        .trace
-        .as_ref()
-        .map(|trace| trace.span().enter());
+    let trace = context.call.trace.as_ref();
+    let _span = trace.map(|trace| trace.span().enter());
     catch_unwind(AssertUnwindSafe(|| context.in_scope(run)))
         .map_err(|_| Failure::Panic.into_error())
 }
@@ -80,37 +77,27 @@ pub(crate) fn run(
         "calls_in_flight",
     )?;
     let deadline = Deadline::from_now(&context);
+    let running = |context, work| RunningCall {
+        context,
+        work,
+        deadline,
+    };
     let outcome = match catch_panic(&context, || start(&context)).flatten() {
         Err(error) => Err(error),
         Ok(Work::Plain(function)) if context.called_entry().fast_runs.is_fast() => {
             let (job, work) = into_job(function, context.clone());
-            let supervisor = RunningCall {
-                context: context.clone(),
-                work,
-                deadline,
-            }
-            .supervise(permit);
+            let supervisor = running(context.clone(), work).supervise(permit);
             server.scheduler.add(job, Box::pin(supervisor));
             return Ok(Received::Deferred);
         }
         Ok(work) => {
             let mut work = work.into_future(&context);
             // If it is pending, its tokio task polls it again with a real waker.
-            match poll(
-                &context,
-                &mut work,
-                &mut TaskContext::from_waker(Waker::noop()),
-            ) {
+            let mut task = TaskContext::from_waker(Waker::noop());
+            match poll(&context, &mut work, &mut task) {
                 Poll::Ready(outcome) => outcome,
                 Poll::Pending => {
-                    tokio::spawn(
-                        RunningCall {
-                            context,
-                            work,
-                            deadline,
-                        }
-                        .supervise(permit),
-                    );
+                    tokio::spawn(running(context, work).supervise(permit));
                     return Ok(Received::Deferred);
                 }
             }
@@ -136,14 +123,9 @@ pub(crate) struct Deadline(Option<(Instant, Duration)>);
 
 impl Deadline {
     pub fn from_now(context: &Context) -> Self {
-        let timeout = context
-            .entry()
-            .and_then(|entry| entry.definition().timeout_ms);
-        Self(
-            timeout
-                .map(Duration::from_millis)
-                .map(|it| (Instant::now() + it, it)),
-        )
+        let timeout_ms = context.item().and_then(|item| item.definition.timeout_ms);
+        let timeout = timeout_ms.map(Duration::from_millis);
+        Self(timeout.map(|it| (Instant::now() + it, it)))
     }
 
     pub async fn passed(self) -> ToolError {
@@ -174,11 +156,7 @@ impl RunningCall {
     pub async fn cancel(mut self) {
         let call = self.context.call.clone();
         call.cancel();
-        if self
-            .context
-            .entry()
-            .is_some_and(|entry| !entry.item.is_read_only())
-        {
+        if self.context.item().is_some_and(|item| !item.is_read_only()) {
             tokio::select! {
                 _ = self.outcome() => {}
                 () = sleep(call.server.limits.cancel_grace) => {}

@@ -5,7 +5,6 @@ use quote::{quote, quote_spanned};
 use syn::Ident;
 use syn::spanned::Spanned;
 
-use super::Owner;
 use super::arguments::{Arguments, binding, checked_trait, local};
 use crate::function::{Function, Receiver};
 use crate::parameter::Argument;
@@ -36,16 +35,15 @@ pub fn needs(function: &Function) -> Vec<TokenStream> {
     traits.map(|it| quote!(#it::NEED)).collect()
 }
 
-pub fn start(function: &Function, owner: Option<&Owner>, arguments: &Arguments) -> TokenStream {
+pub fn start(function: &Function, arguments: &Arguments) -> TokenStream {
     let (call, this) = (local("__call"), local("__this"));
     let mut setup = arguments.read.clone();
     let mut values = Vec::new();
     if let Some(receiver) = function.receiver {
         setup.extend(quote!(let #this = #call.receiver::<Self>()?;));
-        values.push(if receiver == Receiver::Shared {
-            quote!(#this)
-        } else {
-            quote!(&*#this)
+        values.push(match receiver {
+            Receiver::Shared => quote!(#this),
+            Receiver::Reference => quote!(&*#this),
         });
     }
     let mut argument_count = 0;
@@ -77,19 +75,12 @@ pub fn start(function: &Function, owner: Option<&Owner>, arguments: &Arguments) 
         });
     }
     let ident = &function.ident;
-    let path = if owner.is_some() {
-        quote!(Self::#ident)
-    } else {
-        quote!(#ident)
-    };
+    let owner = function.is_in_impl().then(|| quote!(Self::));
+    let path = quote!(#owner #ident);
     let conversion = conversion(function);
-    let borrows = function
-        .receiver
-        .is_some_and(|receiver| receiver != Receiver::Shared)
-        || function
-            .parameters
-            .iter()
-            .any(|it| !matches!(it.passing, Passing::Value));
+    let mut passings = function.parameters.iter().map(|it| it.passing);
+    let borrows =
+        function.receiver == Some(Receiver::Reference) || passings.any(|it| it != Passing::Value);
     let running = if function.is_async && !borrows {
         quote_spanned!(ident.span()=> #conversion.after(__lathe::Box::pin(#path(#(#values),*))))
     } else if function.is_async {
@@ -99,31 +90,27 @@ pub fn start(function: &Function, owner: Option<&Owner>, arguments: &Arguments) 
     };
     let signature =
         quote!((#call: &__lathe::Invocation<'_>) -> __lathe::Started<::mcp_lathe::Output>);
-    pointer(
-        owner,
-        quote!(#call),
-        signature,
-        quote!(#setup __lathe::Ok(#running)),
-    )
+    let body = quote!(#setup __lathe::Ok(#running));
+    pointer(function, quote!(#call), signature, body)
 }
 
 /// The schema of what the function returns, if it has one.
-pub fn output(function: &Function, owner: Option<&Owner>) -> TokenStream {
+pub fn output(function: &Function) -> TokenStream {
     let conversion = conversion(function);
     let signature = quote!(() -> ::core::option::Option<__lathe::SchemaFn>);
-    pointer(owner, quote!(), signature, quote!(#conversion.schema))
+    pointer(function, quote!(), signature, quote!(#conversion.schema))
 }
 
 /// A function pointer. A closure takes longer to compile than a `fn`, but only a closure can name `Self`.
 fn pointer(
-    owner: Option<&Owner>,
+    function: &Function,
     parameters: TokenStream,
     signature: TokenStream,
     body: TokenStream,
 ) -> TokenStream {
-    match owner {
-        Some(_) => quote!(|#parameters| { #body }),
-        None => quote!({ fn __adapter #signature { #body } __adapter }),
+    match function.is_in_impl() {
+        true => quote!(|#parameters| { #body }),
+        false => quote!({ fn __adapter #signature { #body } __adapter }),
     }
 }
 
@@ -157,10 +144,8 @@ pub fn lister(path: &syn::Path) -> TokenStream {
 pub fn completers(function: &Function) -> Vec<TokenStream> {
     let (call, typed) = (local("__call"), local("__typed"));
     let completer = |(argument, _): (&Argument, _)| {
-        let (name, body) = (
-            &argument.name,
-            helper(argument.complete.as_ref()?, Some(&typed)),
-        );
+        let name = &argument.name;
+        let body = helper(argument.complete.as_ref()?, Some(&typed));
         Some(quote!((#name, |#call, #typed| #body)))
     };
     function.arguments().filter_map(completer).collect()

@@ -11,7 +11,6 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Ident, Type};
 
-use super::Owner;
 use crate::declare;
 use crate::function::{Function, description};
 use crate::options::string_literal;
@@ -71,14 +70,13 @@ pub fn local(name: &str) -> Ident {
 /// One constant checks all the types, and each is then spelt through that constant.
 /// If it does not compile, the compiler says nothing more about what depends on it.
 struct Checks<'a> {
-    owner: Option<&'a Owner>,
+    generic_names: &'a [String],
     conditions: Vec<TokenStream>,
 }
 
 impl Checks<'_> {
     fn is_generic(&self, ty: &Type) -> bool {
-        self.owner
-            .is_some_and(|owner| mentions(ty, &owner.generic_names))
+        mentions(ty, self.generic_names)
     }
 
     /// The type that the nth argument is read as.
@@ -100,10 +98,10 @@ impl Checks<'_> {
 }
 
 impl Arguments {
-    pub fn new(function: &Function, owner: Option<&Owner>) -> Self {
+    pub fn new(function: &Function) -> Self {
         let arguments: Vec<_> = function.arguments().collect();
         let mut checks = Checks {
-            owner,
+            generic_names: &function.generic_names,
             conditions: Vec::new(),
         };
         let all = |test: fn(&Argument) -> bool| arguments.iter().all(|(it, _)| test(it));
@@ -166,12 +164,8 @@ impl Arguments {
             let #pattern = __lathe::take::<#ty>(#read);
             ::std::vec![#(#written),*]
         }));
-        let is_custom = |(it, ty): (&Argument, _)| !it.is_read_as_its_type() || !is_standard(ty);
-        if function
-            .arguments()
-            .filter(|(it, _)| !it.is_undecided)
-            .any(is_custom)
-        {
+        let mut decided = function.arguments().filter(|(it, _)| !it.is_undecided);
+        if decided.any(|(it, ty)| !it.is_read_as_its_type() || !is_standard(ty)) {
             return Some(write_back);
         }
         let are_supplied = are_all_supplied(function);
@@ -299,9 +293,7 @@ fn field_attributes(
     ty: &Type,
     items: &mut TokenStream,
 ) -> TokenStream {
-    let Argument {
-        docs, forwarded, ..
-    } = argument;
+    let (docs, forwarded) = (&argument.docs, &argument.forwarded);
     let key = argument.key(index);
     let key = match (argument.flatten, argument.is_custom()) {
         (true, true) => quote!(#[serde(flatten)]),

@@ -10,28 +10,17 @@ use self::arguments::Arguments;
 use crate::function::Function;
 use crate::options::Fields;
 
-/// The `impl` block around a method.
-pub struct Owner {
-    /// Names that a nested item cannot use: `Self` and the block's type parameters.
-    pub generic_names: Vec<String>,
-}
-
 /// A constant expression of type `Definition`.
-pub fn definition(function: &Function, owner: Option<&Owner>) -> TokenStream {
+pub fn definition(function: &Function) -> TokenStream {
     let options = &function.options;
     let kind = function.kind.ident();
     let name = function.name();
     let place = quote_spanned!(function.ident.span()=> (::core::file!(), ::core::line!()));
-    let arguments = Arguments::new(function, owner);
-    let Arguments {
-        items,
-        input,
-        reader,
-        names,
-        ..
-    } = &arguments;
-    let output = adapter::output(function, owner);
-    let start = adapter::start(function, owner, &arguments);
+    let arguments = Arguments::new(function);
+    let (items, names) = (&arguments.items, &arguments.names);
+    let (input, reader) = (&arguments.input, &arguments.reader);
+    let output = adapter::output(function);
+    let start = adapter::start(function, &arguments);
 
     let mut fields = options.fields.clone();
     match &options.description {

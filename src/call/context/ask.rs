@@ -62,7 +62,7 @@ pub(super) struct Question {
 /// A question that has been registered, and where its answer comes from.
 pub(super) enum Asked {
     /// With the answer as JSON text.
-    Settled(Result<String, InputError>),
+    Answered(String),
     MidCall(Question),
     InTask(BoxFuture<'static, Value>),
 }
@@ -78,14 +78,11 @@ impl Context {
         key: &str,
         question: Result<Question, InputError>,
     ) -> impl Future<Output = Result<T, InputError>> + Send + use<T> {
-        let asked = question.map_or_else(
-            |error| Asked::Settled(Err(error)),
-            |question| self.register(key, question),
-        );
+        let asked = question.and_then(|question| self.register(key, question));
         let (context, key) = (self.clone(), key.to_owned());
         async move {
-            let answer = match asked {
-                Asked::Settled(answer) => answer?,
+            let answer = match asked? {
+                Asked::Answered(answer) => answer,
                 Asked::MidCall(question) => context.ask_mid_call(question).await?,
                 Asked::InTask(answer) => tokio::select! {
                     biased;
@@ -103,27 +100,22 @@ impl Context {
         }
     }
 
-    fn register(&self, key: &str, question: Question) -> Asked {
+    fn register(&self, key: &str, question: Question) -> Result<Asked, InputError> {
         if !self.call.may_ask {
-            return Asked::Settled(Err(InputError::Failed(
+            return Err(InputError::Failed(
                 "only a client's call of a tool, prompt or resource can ask".into(),
-            )));
+            ));
         }
         let is_modern = self.revision().is_modern();
-        let missing: Vec<_> = question
-            .needs
-            .iter()
-            .copied()
-            .filter(|need| !self.supports(*need))
-            .collect();
+        let needs = question.needs.iter().copied();
+        let missing = Vec::from_iter(needs.filter(|need| !self.supports(*need)));
         // Even an older client's call notes that it asked, since its result then is not to be cached.
         self.with_rounds(|rounds| match missing.first() {
             Some(first) => {
-                missing
-                    .iter()
-                    .filter(|_| is_modern)
-                    .for_each(|need| rounds.missing.add(*need));
-                Asked::Settled(Err(InputError::Unsupported(*first)))
+                if is_modern {
+                    missing.iter().for_each(|need| rounds.missing.add(*need));
+                }
+                Err(InputError::Unsupported(*first))
             }
             None if is_modern => {
                 let Question { method, params, .. } = &question;
@@ -134,20 +126,18 @@ impl Context {
                 });
                 let request = request.to_bytes(self.revision()).as_json().to_owned();
                 let digest = rounds.identify(key, &request);
-                match (rounds.recall(&digest), self.running_task()) {
-                    (Some(answer), _) => Asked::Settled(Ok(answer)),
-                    (None, Some(task)) => match parse(&request) {
-                        Ok(request) => Asked::InTask(task.clone().ask(key, digest, request)),
-                        Err(error) => Asked::Settled(Err(error)),
-                    },
-                    (None, None) => Asked::Settled(
-                        rounds
-                            .answer(key, digest, request)
-                            .ok_or(InputError::Pending),
-                    ),
-                }
+                Ok(match (rounds.recall(&digest), self.running_task()) {
+                    (Some(answer), _) => Asked::Answered(answer),
+                    (None, Some(task)) => {
+                        Asked::InTask(task.clone().ask(key, digest, parse(&request)?))
+                    }
+                    (None, None) => {
+                        let answer = rounds.answer(key, digest, request);
+                        Asked::Answered(answer.ok_or(InputError::Pending)?)
+                    }
+                })
             }
-            None => Asked::MidCall(question),
+            None => Ok(Asked::MidCall(question)),
         })
     }
 
@@ -158,13 +148,8 @@ impl Context {
             id: random::id(),
         };
         let answer = server.events.await_answer(waiting.id.clone());
-        let params = older_params(
-            question.method,
-            parse(&question.params)?,
-            &waiting.id,
-            self.revision(),
-        )?;
         let (id, revision) = (json!(waiting.id).to_string(), self.revision());
+        let params = older_params(&question, &waiting.id, revision)?;
         let request = request(&id, question.method, params).to_bytes(revision);
         call.send_before_reply(|queue| queue.send(&request));
         let failed = |cause: &str| Err(InputError::Failed(cause.into()));
@@ -184,6 +169,7 @@ impl Context {
     }
 }
 
+/// Stops waiting for the answer to a question when it is dropped.
 struct Waiting<'a> {
     events: &'a EventBus,
     id: String,
@@ -195,19 +181,13 @@ impl Drop for Waiting<'_> {
     }
 }
 
-fn older_params(
-    name: &str,
-    mut params: Value,
-    id: &str,
-    revision: Revision,
-) -> Result<Value, InputError> {
+/// The params of a question for a client before 2026-07-28.
+fn older_params(question: &Question, id: &str, revision: Revision) -> Result<Value, InputError> {
     use object::elicit_request_form_params as form;
+    let (name, mut params) = (question.method, parse(&question.params)?);
     if name == method::SAMPLING_CREATE_MESSAGE {
-        project(
-            &mut params,
-            &object::create_message_request_params::DEFINITION,
-            revision,
-        );
+        let definition = &object::create_message_request_params::DEFINITION;
+        project(&mut params, definition, revision);
     } else if params[form::MODE.name] == ElicitRequestUrlParams::MODE {
         // Only 2025-11-25 has this member.
         params["elicitationId"] = id.into();

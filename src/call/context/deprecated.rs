@@ -65,11 +65,7 @@ impl Context {
         if !call.server.client_logging {
             return tracing::warn!("`ctx.log` sends nothing without `Server::client_logging`");
         }
-        let chosen = || {
-            call.client
-                .session
-                .and_then(|session| call.server.events.log_level(session))
-        };
+        let chosen = || call.server.events.log_level(call.client.session?);
         let least = if self.revision().is_modern() {
             call.log_level
         } else {
@@ -105,11 +101,8 @@ fn severity(level: LoggingLevel) -> Option<usize> {
 /// After a message that uses tools, the next must hold their results and nothing else.
 fn check_tool_results(params: &serde_json::Value) -> Result<(), InputError> {
     let mut awaited = Vec::new();
-    for message in params[create_message_request_params::MESSAGES.name]
-        .as_array()
-        .into_iter()
-        .flatten()
-    {
+    let messages = params[create_message_request_params::MESSAGES.name].as_array();
+    for message in messages.into_iter().flatten() {
         let content = &message[sampling_message::CONTENT.name];
         let blocks = content
             .as_array()

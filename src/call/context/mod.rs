@@ -68,17 +68,11 @@ impl Context {
         let info = Implementation::new("detached", "0");
         let sealer =
             Sealer::new(&info.name, Some(vec![random::id()])).expect("a random id is a key");
-        let server = ServerState::new(
-            &info,
-            Limits::default(),
-            sealer,
-            Box::new(MemoryBackend::new(0)),
-        );
+        let backend = Box::new(MemoryBackend::new(0));
+        let server = Arc::new(ServerState::new(&info, Limits::default(), sealer, backend));
         let peer = Arc::new(Peer::new(Default::default()));
-        Self::new(
-            Arc::new(Call::new(Arc::new(server), peer, ClientProfile::UNKNOWN)),
-            None,
-        )
+        let call = Call::new(server, peer, ClientProfile::UNKNOWN);
+        Self::new(Arc::new(call), None)
     }
 
     pub(crate) fn entry(&self) -> Option<&Entry> {
@@ -120,14 +114,11 @@ impl Context {
             && (call.client.revision.is_modern() || call.peer.accepts_stream)
     }
 
-    /// The request's `_meta`. Its `clientInfo` is the client's own word, so let it decide nothing.
+    /// The request's `_meta`. Its `clientInfo` is unverified, so base no decision on it.
     pub fn meta(&self) -> Map<String, Value> {
         let params = Envelope::parse(&self.call.message).and_then(|it| it.params);
-        let meta = params
-            .unwrap_or_default()
-            .meta
-            .to_json()
-            .to_bytes(self.revision());
+        let params = params.unwrap_or_default();
+        let meta = params.meta.to_json().to_bytes(self.revision());
         serde_json::from_slice(&meta).unwrap_or_default()
     }
 
@@ -154,16 +145,12 @@ impl Context {
 
     /// A clone of the value given to [`Server::state`](crate::Server::state). A [`State`](crate::State) parameter is checked at start instead.
     pub fn state<T: Clone + 'static>(&self) -> Result<T, ToolError> {
-        let layers = self.entry().map_or(&[][..], |entry| &entry.item.settings);
-        let found = layers
-            .iter()
-            .find_map(|layer| layer.states.get(&TypeId::of::<T>())?.downcast_ref::<T>());
-        found.cloned().ok_or_else(|| {
-            ToolError::internal(format!(
-                "the server has no state of type {}",
-                type_name::<T>()
-            ))
-        })
+        let (id, name) = (TypeId::of::<T>(), type_name::<T>());
+        let found = self
+            .item()
+            .and_then(|item| item.setting(|it| it.states.get(&id)?.downcast_ref::<T>()));
+        let missing = || ToolError::internal(format!("the server has no state of type {name}"));
+        found.cloned().ok_or_else(missing)
     }
 
     /// The running server, to announce changes or to add and remove items.
@@ -230,11 +217,8 @@ impl Context {
             });
         }
         let call = &self.call;
-        let Some(token) = call
-            .progress_token
-            .as_deref()
-            .filter(|_| call.peer.accepts_stream && done.is_finite())
-        else {
+        let is_sendable = call.peer.accepts_stream && done.is_finite();
+        let Some(token) = call.progress_token.as_deref().filter(|_| is_sendable) else {
             return;
         };
         let message = message.map(ToString::to_string);

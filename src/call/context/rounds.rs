@@ -103,10 +103,8 @@ impl Rounds {
             .map(|(key, answer)| (key, Response(answer)))
             .collect();
         if let Some(sealed) = params.get(names::REQUEST_STATE).text()? {
-            let opened = call
-                .server
-                .sealer
-                .open(&sealed, &binding(call, method, params)?);
+            let binding = binding(call, method, params)?;
+            let opened = call.server.sealer.open(&sealed, &binding);
             rounds.state = opened.map_err(|refusal| {
                 RpcError::invalid_params(format!(
                     "the requestState {refusal}; start the call again without it"
@@ -135,11 +133,7 @@ impl Rounds {
             .put("]");
         let digest = seal::digest(&text);
         // A loop that asks until it likes the answer must not get the first one for ever.
-        let repeats = 1 + self
-            .digests
-            .iter()
-            .filter(|other| **other == digest)
-            .count();
+        let repeats = 1 + self.digests.iter().filter(|it| **it == digest).count();
         let name = [digest.as_str(), &repeats.to_string()].concat();
         self.digests.push(digest);
         name
@@ -192,23 +186,17 @@ impl Rounds {
             .iter()
             .map(|it| (it.key.clone(), it.digest.clone()))
             .collect();
-        let request = Envelope::parse(&call.message);
-        let lost = || {
-            RpcError::new(
-                codes::INTERNAL_ERROR,
-                "only a function with a `Context` can ask",
-            )
-        };
-        let request = request.ok_or_else(lost)?;
+        let request = Envelope::parse(&call.message).ok_or_else(|| {
+            let message = "only a function with a `Context` can ask";
+            RpcError::new(codes::INTERNAL_ERROR, message)
+        })?;
         let method = request.method.as_deref().unwrap_or_default();
-        let (server, binding) = (
-            &call.server,
-            binding(call, method, &request.params.unwrap_or_default())?,
-        );
+        let binding = binding(call, method, &request.params.unwrap_or_default())?;
+        let server = &call.server;
         let sealed = server
             .sealer
-            .seal(&self.state, &binding, server.limits.input);
-        let sealed = sealed.map_err(|error| RpcError::new(codes::INTERNAL_ERROR, error))?;
+            .seal(&self.state, &binding, server.limits.input)
+            .map_err(|error| RpcError::new(codes::INTERNAL_ERROR, error))?;
         json_result!(
             server.results,
             crate::types::InputRequiredResult::RESULT_TYPE,

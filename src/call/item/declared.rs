@@ -1,6 +1,6 @@
 //! Facts from a type's attributes that its derived schema would not show.
 //!
-//! They attach each fact as a schemars transform. It acts only while we derive, so the type's
+//! The macros attach each fact as a schemars transform. It acts only while we derive, so the type's
 //! schema stays as it was for everyone else.
 
 use std::cell::{Cell, RefCell};
@@ -193,10 +193,8 @@ fn add_flattened(schema: &mut Keywords, inner: &Value, key: Option<&str>) {
         .resolve(inner)
         .unwrap_or_default()
         .forms;
-    let is_optional = forms
-        .extract_if(.., |form| form.type_name() == Some("null"))
-        .count()
-        > 0;
+    let is_optional = forms.iter().any(|form| form.type_name() == Some("null"));
+    forms.retain(|form| form.type_name() != Some("null"));
     let properties = forms
         .iter()
         .filter_map(|form| form.keywords.get("properties")?.as_object());

@@ -57,12 +57,12 @@ impl Entry {
         let has_context = definition
             .needs
             .iter()
-            .any(|need| matches!(need, Need::Context));
+            .any(|it| matches!(it, Need::Context));
+        let uses_context = has_context || definition.task.is_some();
         Ok(Arc::new(Self {
             description,
-            keeps_message: !hooks.is_empty() || has_context || definition.task.is_some(),
-            may_be_task: definition.kind == ItemKind::Tool
-                && (has_context || definition.task.is_some()),
+            keeps_message: !hooks.is_empty() || uses_context,
+            may_be_task: definition.kind == ItemKind::Tool && uses_context,
             hooks,
             fast_runs: FastRunCount::default(),
             template,
@@ -79,15 +79,7 @@ impl Entry {
 
     pub(crate) fn rules(&self) -> &ArgumentRules {
         self.rules.get_or_init(|| {
-            let ignored: Vec<_> = self
-                .item
-                .settings
-                .iter()
-                .flat_map(|settings| settings.ignored_arguments.clone())
-                .collect();
-            let rules = self
-                .compile_rules(&ignored)
-                .unwrap_or_else(ArgumentRules::unusable);
+            let rules = self.compile_rules().unwrap_or_else(ArgumentRules::unusable);
             Box::new(match self.definition().kind {
                 ItemKind::Tool => rules,
                 _ => rules.for_strings(),
@@ -95,18 +87,17 @@ impl Entry {
         })
     }
 
-    fn compile_rules(&self, ignored: &[String]) -> Result<ArgumentRules, String> {
+    fn compile_rules(&self) -> Result<ArgumentRules, String> {
+        let settings = self.item.settings.iter();
+        let ignored = &Vec::from_iter(settings.flat_map(|it| it.ignored_arguments.clone()));
         let own = self.description.own_schema.as_ref();
         let own = own.map(|own| own.enforced(self.definition())).transpose()?;
         Ok(match (own, self.definition().input_schema) {
             (Some(own), None) => ArgumentRules::derived(&own, ignored),
             (own, _) => {
                 let listing = self.description.parsed()?;
-                ArgumentRules::supplied(
-                    &listing[object::tool::INPUT_SCHEMA.name],
-                    own.as_ref(),
-                    ignored,
-                )
+                let schema = &listing[object::tool::INPUT_SCHEMA.name];
+                ArgumentRules::supplied(schema, own.as_ref(), ignored)
             }
         })
     }
@@ -138,12 +129,8 @@ impl Entry {
 
     /// The hint for a list that holds it. A resource's own hint is for its reads.
     pub(crate) fn list_hint(&self) -> CacheHint {
-        let default = self
-            .item
-            .settings
-            .iter()
-            .find_map(|settings| settings.list_cache)
-            .unwrap_or(CacheHint::LISTS);
+        let default = self.item.setting(|it| it.list_cache);
+        let default = default.unwrap_or(CacheHint::LISTS);
         let hint = match self.definition().kind {
             ItemKind::Resource => default,
             _ => self.own_hint(default),
@@ -152,13 +139,8 @@ impl Entry {
     }
 
     pub(crate) fn read_hint(&self) -> CacheHint {
-        let default = self
-            .item
-            .settings
-            .iter()
-            .find_map(|settings| settings.read_cache)
-            .unwrap_or(CacheHint::READS);
-        self.own_hint(default)
+        let default = self.item.setting(|it| it.read_cache);
+        self.own_hint(default.unwrap_or(CacheHint::READS))
             .private_if(!self.item.scopes.is_empty())
     }
 
@@ -184,14 +166,9 @@ impl Entry {
                     it.as_object()
                         .is_some_and(|it| !is_wrapped || it.keys().eq([RESULT_KEY]))
                 };
-                let wrap = |it| {
-                    if is_ready(&it) {
-                        it
-                    } else {
-                        json!({RESULT_KEY: it})
-                    }
-                };
-                result.structured_content = result.structured_content.map(wrap);
+                if let Some(content) = result.structured_content.take_if(|it| !is_ready(it)) {
+                    result.structured_content = Some(json!({RESULT_KEY: content}));
+                }
                 Body::Tool(result)
             }
             _ => body,
@@ -222,14 +199,13 @@ fn check(
 ) -> Result<(Description, Option<Box<Template>>), String> {
     let definition = item.definition;
     check_needs(item)?;
-    item.scopes
-        .iter()
-        .try_for_each(|scope| crate::wire::caller::check_scope(scope))?;
+    for scope in &item.scopes {
+        crate::wire::caller::check_scope(scope)?;
+    }
     if definition.kind == ItemKind::Tool {
-        item.aliases
-            .iter()
-            .chain([&item.name])
-            .try_for_each(|name| check_tool_name(name))?;
+        for name in item.aliases.iter().chain([&item.name]) {
+            check_tool_name(name)?;
+        }
     }
     let description = match item.supplied.take() {
         Some(supplied) => (*supplied)?,
@@ -243,11 +219,7 @@ fn check_needs(item: &Item) -> Result<(), String> {
     for need in item.definition.needs {
         if let Need::State(identify) = need {
             let (id, name) = identify();
-            if item
-                .settings
-                .iter()
-                .all(|settings| !settings.states.contains_key(&id))
-            {
+            if item.setting(|it| it.states.get(&id)).is_none() {
                 return Err(format!(
                     "it takes `State<{name}>`; give the server one with `.state(…)`"
                 ));
@@ -259,11 +231,8 @@ fn check_needs(item: &Item) -> Result<(), String> {
 
 /// The macro checks literals; constants, prefixes and run-time names are known only now.
 fn check_tool_name(name: &str) -> Result<(), String> {
-    if (1..=128).contains(&name.len())
-        && name
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte))
-    {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte);
+    if (1..=128).contains(&name.len()) && name.bytes().all(is_allowed) {
         return Ok(());
     }
     Err(format!(

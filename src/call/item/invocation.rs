@@ -89,12 +89,8 @@ impl<'a> Invocation<'a> {
     }
 
     pub fn receiver<T: Send + Sync + 'static>(&self) -> Result<Arc<T>, ToolError> {
-        let receiver = self
-            .entry
-            .item
-            .receiver
-            .clone()
-            .and_then(|receiver| receiver.downcast().ok());
+        let receiver = self.entry.item.receiver.clone();
+        let receiver = receiver.and_then(|it| it.downcast().ok());
         receiver.ok_or_else(|| ToolError::internal("a method has lost its receiver"))
     }
 

@@ -1,6 +1,6 @@
 //! Writes the JSON that lists an annotated function, in the newest revision and canonical form.
 
-use mcp_lathe_schema::canonical;
+use mcp_lathe_schema::{canonical, keywords};
 use serde_json::{Value, json};
 
 use super::definition::{Definition, ItemKind};
@@ -27,26 +27,20 @@ pub(super) fn of_function(
     let description = description.as_deref();
     let icons = (!definition.icons.is_empty())
         .then(|| Value::from_iter(definition.icons.iter().map(|it| json!(Icon::new(*it)))));
-    let Definition {
-        read_only,
-        destructive,
-        idempotent,
-        open_world,
-        mime_type,
-        ..
-    } = *definition;
-    let hints = read_only
-        .or(destructive)
-        .or(idempotent)
-        .or(open_world)
-        .map(|_| {
-            json_object!(tool_annotations {
-                DESTRUCTIVE_HINT: destructive,
-                IDEMPOTENT_HINT: idempotent,
-                OPEN_WORLD_HINT: open_world,
-                READ_ONLY_HINT: read_only,
-            })
-        });
+    let has_hints = definition
+        .read_only
+        .or(definition.destructive)
+        .or(definition.idempotent)
+        .or(definition.open_world)
+        .is_some();
+    let hints = has_hints.then(|| {
+        json_object!(tool_annotations {
+            DESTRUCTIVE_HINT: definition.destructive,
+            IDEMPOTENT_HINT: definition.idempotent,
+            OPEN_WORLD_HINT: definition.open_world,
+            READ_ONLY_HINT: definition.read_only,
+        })
+    });
     // Canonical form has the keys in alphabetical order.
     let listing = match (definition.kind, definition.uri) {
         (ItemKind::Tool, _) => json_object!(tool {
@@ -73,7 +67,7 @@ pub(super) fn of_function(
             META: meta,
             DESCRIPTION: description,
             ICONS: icons,
-            MIME_TYPE: mime_type,
+            MIME_TYPE: definition.mime_type,
             NAME: name,
             TITLE: title,
             URI_TEMPLATE: uri,
@@ -83,7 +77,7 @@ pub(super) fn of_function(
             META: meta,
             DESCRIPTION: description,
             ICONS: icons,
-            MIME_TYPE: mime_type,
+            MIME_TYPE: definition.mime_type,
             NAME: name,
             TITLE: title,
             URI: uri,
@@ -95,17 +89,10 @@ pub(super) fn of_function(
 
 /// In the order of the parameters, since hosts fill them by position.
 pub(super) fn prompt_arguments(definition: &Definition, schema: &Value) -> Option<String> {
-    let is_required = |name: &str| {
-        schema["required"]
-            .as_array()
-            .is_some_and(|names| names.iter().any(|other| other == name))
-    };
+    let is_required = |name: &str| keywords::strings(schema.get("required")).any(|it| it == name);
     let position = |name: &str| {
-        definition
-            .argument_names
-            .iter()
-            .position(|other| *other == name)
-            .unwrap_or(usize::MAX)
+        let mut names = definition.argument_names.iter();
+        names.position(|it| *it == name).unwrap_or(usize::MAX)
     };
     let mut properties: Vec<_> = properties(schema).collect();
     properties.sort_by_key(|(name, _)| (position(name), !is_required(name), *name));

@@ -107,6 +107,14 @@ impl Item {
         self.hints.open_world != Some(false)
     }
 
+    /// The value from the innermost server that has one.
+    pub(crate) fn setting<'a, T>(
+        &'a self,
+        read: impl Fn(&'a ItemSettings) -> Option<T>,
+    ) -> Option<T> {
+        self.settings.iter().find_map(|settings| read(settings))
+    }
+
     pub(crate) fn with_receiver(
         definition: &'static Definition,
         receiver: Arc<dyn Any + Send + Sync>,
@@ -162,12 +170,8 @@ impl Item {
 /// Names the item and where it was declared.
 impl fmt::Display for Item {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "the {} `{}` ",
-            self.definition.kind.noun(),
-            self.name.escape_debug()
-        )?;
+        let (kind, name) = (self.definition.kind.noun(), self.name.escape_debug());
+        write!(f, "the {kind} `{name}` ")?;
         match self.definition.place {
             ("", _) => write!(f, "(built at run time)"),
             (file, line) => write!(f, "({file}:{line})"),

@@ -7,7 +7,7 @@ use super::definition::Definition;
 use super::input::{OwnSchema, Properties};
 use crate::validate::ArgumentRules;
 
-/// What the function's author should mend. A schema that they wrote themselves is their word.
+/// What the function's author should fix. A schema that they wrote by hand is not reviewed.
 pub(crate) fn review(definition: &Definition) -> Vec<String> {
     let input = || {
         let (own, _) = OwnSchema::derive(definition, &mut Properties::default()).ok()?;
@@ -18,12 +18,10 @@ pub(crate) fn review(definition: &Definition) -> Vec<String> {
         }))
         .ok()
     };
-    let mut findings = definition
-        .input_schema
-        .is_none()
-        .then(input)
-        .flatten()
-        .unwrap_or_default();
+    let mut findings = match definition.input_schema {
+        Some(_) => Vec::new(),
+        None => input().unwrap_or_default(),
+    };
     let output = (definition.output)().filter(|_| definition.output_schema.is_none());
     findings.extend(output.into_iter().flat_map(declared::review_output));
     findings

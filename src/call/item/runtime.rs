@@ -7,10 +7,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::definition::{CallFuture, Definition, ItemKind, Work};
+use super::definition::{CallFuture, Definition, ItemKind, Started, Work};
 use super::description::Description;
 use super::input::OwnSchema;
-use super::invocation::read_whole;
+use super::invocation::{Invocation, read_whole};
 use super::output::{IntoOutput, Json, Output, kind};
 use super::{Hints, Item};
 use crate::call::extract::Need;
@@ -28,15 +28,15 @@ const fn closure(kind: ItemKind) -> Definition {
     Definition {
         kind,
         needs: &[Need::Context],
-        start: |call| {
-            Ok(Work::Async(call.receiver::<Function>()?(
-                call.arguments()?,
-                call.context(),
-            )))
-        },
+        start: |call| start_closure(call, call.arguments()?),
         reader: read_whole::<Value>,
         ..Definition::BLANK
     }
+}
+
+fn start_closure(call: &Invocation<'_>, arguments: Value) -> Started<Output> {
+    let function = call.receiver::<Function>()?;
+    Ok(Work::Async(function(arguments, call.context())))
 }
 
 fn boxed<K, Fut, T>(function: impl Fn(Value, Context) -> Fut + Send + Sync + 'static) -> Function
@@ -127,12 +127,8 @@ impl Tool {
         Fut: Future<Output = Result<T, ToolError>> + Send + 'static,
         T: IntoOutput,
     {
-        Self::new(
-            name,
-            description,
-            input_schema,
-            move |arguments, context| function.clone()(arguments, context),
-        )
+        let function = move |arguments, context| function.clone()(arguments, context);
+        Self::new(name, description, input_schema, function)
     }
 
     /// A tool that is listed exactly as given, with annotations, icons or an output schema.
@@ -157,12 +153,8 @@ impl Tool {
 
     fn listed(name: String, listing: &Value, function: Function) -> Self {
         static TOOL: Definition = closure(ItemKind::Tool);
-        Self(item(
-            &TOOL,
-            name,
-            Description::of_listing(listing),
-            function,
-        ))
+        let description = Description::of_listing(listing);
+        Self(item(&TOOL, name, description, function))
     }
 }
 
@@ -191,11 +183,8 @@ impl Prompt {
         let arguments = || listing.arguments.iter().flatten();
         let properties =
             Value::from_iter(arguments().map(|it| (&it.name, json!({"type": "string"}))));
-        let required = Vec::from_iter(
-            arguments()
-                .filter(|it| it.required == Some(true))
-                .map(|it| &it.name),
-        );
+        let required = arguments().filter(|it| it.required == Some(true));
+        let required = Vec::from_iter(required.map(|it| &it.name));
         let schema = json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
         let prompt_description = listing.description.as_deref().map(Into::into);
         let description = Description {
@@ -317,12 +306,7 @@ where
     Fut: Future<Output = Result<R, ToolError>> + Send + 'static,
 {
     static METHOD: Definition = Definition {
-        start: |call| {
-            Ok(Work::Async(call.receiver::<Function>()?(
-                Value::Null,
-                call.context(),
-            )))
-        },
+        start: |call| start_closure(call, Value::Null),
         ..closure(ItemKind::Method)
     };
     let function: Function = Box::new(move |_, context| {

@@ -37,16 +37,10 @@ enum Extent {
 impl Template {
     /// `None` for a fixed URI.
     pub fn parse(text: &str) -> Result<Option<Self>, String> {
-        let braces = || text.chars().filter(|it| "{}".contains(*it));
-        let are_paired = braces().eq("{}"
-            .chars()
-            .cycle()
-            .take(braces().count().next_multiple_of(2)));
-        if !are_paired
-            || text
-                .find([':', '{', '/'])
-                .is_none_or(|at| at == 0 || !text[at..].starts_with(':'))
-        {
+        let braces = String::from_iter(text.matches(['{', '}']));
+        let are_paired = braces.as_bytes().chunks(2).all(|pair| pair == b"{}");
+        let scheme = text.split_once(':').map_or("", |(scheme, _)| scheme);
+        if !are_paired || scheme.is_empty() || scheme.contains(['{', '/']) {
             return Err(format!(
                 "{text:?} is not a URI or RFC 6570 template; write it like \"notes://{{id}}\""
             ));
@@ -67,12 +61,8 @@ impl Template {
                     "only more query variables can follow `{?…}`; move it to the end".into(),
                 );
             } else if is_expression {
-                pattern += &expression_pattern(
-                    &mut variables,
-                    piece,
-                    pieces[index - 1],
-                    &pieces[index + 1..],
-                )?;
+                let (preceding, following) = (pieces[index - 1], &pieces[index + 1..]);
+                pattern += &expression_pattern(&mut variables, piece, preceding, following)?;
             }
             for (at, letter) in piece.char_indices().filter(|_| !is_expression) {
                 pattern += &match letter.is_ascii_alphabetic() && host.contains(&(offset + at)) {
@@ -104,16 +94,10 @@ impl Template {
     /// not one of this template's.
     pub fn read(&self, uri: &str) -> Option<String> {
         let captures = self.pattern.captures(uri)?;
-        let mut groups = captures
-            .iter()
-            .skip(1)
-            .map(|group| group.map(|group| group.as_str()));
+        let mut groups = captures.iter().skip(1).map(|it| Some(it?.as_str()));
         let mut values = Vec::new();
-        for variable in self
-            .variables
-            .iter()
-            .filter(|variable| variable.extent != Extent::Query)
-        {
+        let variables = || self.variables.iter();
+        for variable in variables().filter(|it| it.extent != Extent::Query) {
             let Some(text) = groups.next()? else { continue };
             for part in text.split(|c| Some(c) == variable.separator) {
                 let part =
@@ -124,10 +108,7 @@ impl Template {
         let query = groups.next().flatten().unwrap_or_default();
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             let (name, text) = pair.split_once('=').unwrap_or((pair, ""));
-            let variable = self
-                .variables
-                .iter()
-                .find(|variable| variable.extent == Extent::Query && variable.name == name)?;
+            let variable = variables().find(|it| it.extent == Extent::Query && it.name == name)?;
             let text =
                 decode(text).filter(|text| !uri.starts_with("file:") || !leaves_folder(text))?;
             values.push((&*variable.name, text));

@@ -124,9 +124,9 @@ impl InlineBatch {
     /// Gives each waiting function a thread and each call a tokio task, as if none had been fast.
     pub fn split_up(&self) {
         let pending = lock(&self.pending).take();
-        pending
-            .into_iter()
-            .for_each(|pending| self.spawn_each(pending));
+        if let Some(pending) = pending {
+            self.spawn_each(pending);
+        }
     }
 
     fn spawn_each(&self, pending: Pending) {
