@@ -18,7 +18,7 @@ rehearse() {
   "$repository/target/debug/mcp-codegen" update --spec-dir spec >/dev/null
 }
 
-# fails_with FILE WORDS: the build fails in that file of the runtime, with those words.
+# fails_with PLACE WORDS: the build has an error that names that place in the runtime, with those words.
 fails_with() {
   errors=$(cargo check --quiet --message-format short --no-default-features 2>&1) && exit 1
   grep -F "$1" <<<"$errors" | grep -F "$2" || { echo "$errors" && exit 1; }
@@ -28,10 +28,11 @@ rehearse rename
 fails_with src/call/results.rs STRUCTURED_CONTENT
 
 rehearse require
-fails_with src/dispatch/lists.rs "the schema requires another member of list_prompts_result"
+fails_with dispatch::lists "the schema requires another member of list_prompts_result"
 
 rehearse remove
 cat >examples/add.rs <<'MAIN'
+//! A server that can complete an argument.
 #[mcp_lathe::mcp_prompt]
 fn ask(sure: bool) -> String {
     sure.to_string()
@@ -46,6 +47,7 @@ printf '[[bin]]\nname = "rehearsal"\npath = "examples/add.rs"\n' >>Cargo.toml
 cargo build --quiet --no-default-features --bin rehearsal
 listed() { "$repository/target/debug/mcp-codegen" list --json --protocol "$1" -- target/debug/rehearsal; }
 listed 2025-11-25 | grep -c '"completions"'
-listed 2026-07-28 | grep '"completions"' && exit 1
+newest=$(listed 2026-07-28)
+[[ $newest != *'"completions"'* ]]
 meta='"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}'
 target/debug/rehearsal <<<"{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"completion/complete\",\"params\":{$meta}}" | grep -F -- -32601

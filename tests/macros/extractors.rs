@@ -52,6 +52,7 @@ macro_rules! with_and_without {
             }
 
             #[mcp_tool]
+            #[allow(clippy::too_many_arguments, clippy::duplicate_underscore_argument)]
             async fn with(
                 /// Not for clients.
                 db: Db,

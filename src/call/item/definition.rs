@@ -84,7 +84,7 @@ pub struct Definition {
     pub public: Option<bool>,
     pub uri: Option<&'static str>,
     pub mime_type: Option<&'static str>,
-    /// The key of each parameter that `reader` reads. It is empty for a [`Placeholder`].
+    /// The key of each parameter that `reader` reads. It is empty for one that the server supplies.
     pub argument_names: &'static [&'static str],
     pub input: Input,
     pub input_schema: Option<&'static str>,

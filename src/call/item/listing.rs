@@ -33,7 +33,7 @@ pub(super) fn of_function(
         .or(definition.idempotent)
         .or(definition.open_world)
         .is_some();
-    let hints = has_hints.then(|| {
+    let hints = has_hints.then_some({
         json_object!(tool_annotations {
             DESTRUCTIVE_HINT: definition.destructive,
             IDEMPOTENT_HINT: definition.idempotent,
