@@ -35,12 +35,12 @@ pub(crate) fn decode<T: DeserializeOwned>(text: &str) -> Result<T, StoreError> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum StoreError {
-    /// Nothing was sent to the store.
-    Unreachable,
-    /// A write may or may not have happened.
-    Unconfirmed,
-    /// The store answered with an error.
-    Refused,
+    /// Nothing was sent to the store of this name, such as "Redis".
+    Unreachable(&'static str),
+    /// The store of this name did not answer, so a write may or may not have happened.
+    Unconfirmed(&'static str),
+    /// The store of this name answered with an error.
+    Refused(&'static str),
     /// The store holds its limit of this many bytes.
     Full(usize),
     /// The text has a format that this release does not know.
@@ -51,19 +51,22 @@ pub enum StoreError {
 
 impl fmt::Display for StoreError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Unreachable => "their store cannot be reached",
-            Self::Unconfirmed => "their store did not answer",
-            Self::Refused => "their store refused; the server's log has the cause",
+        let (store, failure) = match *self {
+            Self::Unreachable(store) => (store, "cannot be reached"),
+            Self::Unconfirmed(store) => (store, "did not answer"),
+            Self::Refused(store) => (store, "refused; the server's log has the cause"),
             Self::Full(limit) => {
                 return write!(
                     f,
                     "the server holds its limit of {limit} bytes of tasks (Limits::task_bytes)"
                 );
             }
-            Self::KeyMismatch => "the replicas do not share MCP_STATE_KEYS",
-            Self::Unreadable => "the task was stored by another version of this server",
-        })
+            Self::KeyMismatch => return f.write_str("the replicas do not share MCP_STATE_KEYS"),
+            Self::Unreadable => {
+                return f.write_str("the task was stored by another version of this server");
+            }
+        };
+        write!(f, "{store}, which holds the tasks, {failure}")
     }
 }
 

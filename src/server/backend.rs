@@ -40,7 +40,7 @@ impl Settings {
     pub(super) fn take_backend(&mut self, sealer: &Sealer) -> Result<Box<dyn Backend>, String> {
         let key_ids = || {
             sealer.shared_key_ids().ok_or(
-                "replicas that share a backend must share their sealing secrets too: \
+                "replicas that share Redis or another store must share their sealing secrets too: \
              set MCP_STATE_KEYS to the same value on each (`openssl rand -hex 32` makes one)",
             )
         };

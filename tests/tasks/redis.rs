@@ -142,11 +142,11 @@ async fn an_outage_stops_only_tasks_and_all_recovers(shared: &mut Shared) {
 
     // Then Redis itself, with all that it held.
     shared.valkey.kill();
-    assert_error(&b.get(&id).await, codes::BUSY, "their store");
+    assert_error(&b.get(&id).await, codes::BUSY, "Redis");
     assert_error(
         &a.ask(&call("count", json!({"below_max": 0}))).await,
         codes::BUSY,
-        "their store",
+        "Redis",
     );
     assert_eq!(text(&a.ask(&call("plain", json!({}))).await), "plain");
     assert!(a.handle.is_ready());

@@ -72,12 +72,12 @@ impl Replica {
                     false => "cannot be reached",
                 };
                 let cause = format!("Redis at {} {trouble}: {error}", self.address());
-                self.go_down(StoreError::Unreachable, cause, is_fatal);
+                self.go_down(StoreError::Unreachable("Redis"), cause, is_fatal);
             }
             let _ = timeout(RECONNECT_PAUSE, self.leaving.wait()).await;
         }
         self.state
-            .send_replace(State::Down(StoreError::Unreachable));
+            .send_replace(State::Down(StoreError::Unreachable("Redis")));
         let _ = self.left.set(());
     }
 

@@ -137,7 +137,7 @@ impl Replica {
         match tried.await.as_deref() {
             Ok(State::Up(connection)) => Ok(connection.clone()),
             Ok(State::Down(cause)) => Err(*cause),
-            _ => Err(StoreError::Unreachable),
+            _ => Err(StoreError::Unreachable("Redis")),
         }
     }
 }
@@ -150,10 +150,10 @@ fn is_refusal(error: &RedisError) -> bool {
 fn failure(error: RedisError) -> StoreError {
     if is_refusal(&error) {
         tracing::error!("Redis refused a command: {error}");
-        return StoreError::Refused;
+        return StoreError::Refused("Redis");
     }
     tracing::debug!("Redis did not answer: {error}");
-    StoreError::Unconfirmed
+    StoreError::Unconfirmed("Redis")
 }
 
 impl Backend for Redis {

@@ -47,7 +47,7 @@ pub(super) async fn store(handle: &Arc<TaskHandle>, context: &Context) -> Result
     let written = tasks
         .write_task(&mut record, Writer::Runner, request.as_deref())
         .await;
-    let is_confirmed = written != Err(StoreError::Unconfirmed);
+    let is_confirmed = !matches!(written, Err(StoreError::Unconfirmed(_)));
     let settled = unconfirmed.0.take_if(|_| is_confirmed);
     written.map_err(unavailable)?;
     let (.., permit) = settled.expect("the write was confirmed");
